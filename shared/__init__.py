@@ -1,0 +1,1 @@
+"""What every process needs: message types, settings, the store, the broker and metrics."""

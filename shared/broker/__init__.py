@@ -1,0 +1,1 @@
+"""RabbitMQ: what is declared, and both ends of a request."""

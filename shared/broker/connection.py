@@ -1,0 +1,77 @@
+"""Connecting to RabbitMQ with kombu."""
+
+import ssl
+import struct
+from contextlib import suppress
+from typing import Any
+
+import amqp
+import kombu
+from amqp import serialization
+
+BROKER_ERRORS = (OSError, amqp.AMQPError, kombu.exceptions.OperationalError)
+"""kombu's own `connection_errors` lacks the last."""
+
+_HEARTBEAT_SECONDS = 20
+_PERSISTENT = 2
+
+
+def connect(url: str) -> kombu.Connection:
+    """Try once. An `amqps://` broker must show a certificate that this machine trusts."""
+    serialization.PROPERTY_CLASSES[amqp.Message.CLASS_ID] = _decode_properties
+    connection = kombu.Connection(url, heartbeat=_HEARTBEAT_SECONDS, ssl=tls_options(url))
+    connection.ensure_connection(max_retries=0)
+    return connection
+
+
+def tls_options(url: str) -> dict[str, Any] | bool:
+    """Left to itself, kombu would accept any certificate."""
+    if not url.startswith("amqps://"):
+        return False
+    return {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": kombu.utils.url.parse_url(url)["hostname"]}
+
+
+def open_channel(connection: kombu.Connection) -> amqp.Channel:
+    """A channel in confirm mode that hands bodies over as bytes, whatever their headers claim."""
+    channel = connection.channel()
+    channel.auto_decode = False
+    channel.confirm_select()
+    return channel
+
+
+def drain(connection: kombu.Connection) -> None:
+    """Run the callbacks of all that has arrived, without waiting for more."""
+    with suppress(TimeoutError):
+        while True:
+            connection.drain_events(timeout=0)
+
+
+def disconnect(connection: kombu.Connection) -> None:
+    """Say goodbye if the broker is listening. One under a memory alarm is not, and must not hold us up."""
+    with suppress(*BROKER_ERRORS):
+        if connection.connected:
+            connection.connection.sock.settimeout(1)
+            connection.release()
+    connection.collect()
+
+
+def persistent(body: bytes, **properties: Any) -> amqp.Message:
+    return amqp.Message(body, delivery_mode=_PERSISTENT, **properties)
+
+
+def _decode_properties(frame: bytes, offset: int) -> tuple[dict[str, Any], int]:
+    """py-amqp drops the whole connection at a property that it cannot decode, such as a binary correlation id.
+
+    Of such a message, read only what its reply needs, as bytes.
+    """
+    with suppress(ValueError, OverflowError, OSError, RecursionError, struct.error, amqp.FrameSyntaxError):
+        return serialization.decode_properties_basic(frame, offset)  # type: ignore[no-any-return]
+    flags, offset, properties = int.from_bytes(frame[offset : offset + 2]), offset + 2, {}
+    # In AMQP's order, each with the bytes of its length prefix; one with none is a single byte.
+    layout = {"type": 1, "encoding": 1, "headers": 4, "mode": 0, "priority": 0, "correlation_id": 1, "reply_to": 1}
+    for place, (name, prefix) in enumerate(layout.items()):
+        if flags & (0x8000 >> place):
+            size = int.from_bytes(frame[offset : offset + prefix]) if prefix else 1
+            properties[name] = frame[offset + prefix : offset + prefix + size]
+            offset += prefix + size
+    return {name: properties.get(name) for name in ("correlation_id", "reply_to")}, offset

@@ -1,0 +1,39 @@
+"""The exchanges and queues. RabbitMQ refuses a second declaration with other arguments, so these are a format."""
+
+from kombu import Exchange, Queue, binding
+
+from shared.jobs import Stage
+from shared.messages import REQUEST_TYPES
+
+_HOUR_MS = 3_600_000
+
+_UNROUTED = Exchange("cuecard.unrouted", "fanout")
+REQUESTS = Exchange("cuecard", "direct", arguments={"alternate-exchange": _UNROUTED.name})
+
+REPLIES = Queue("cuecard.replies", queue_arguments={"x-queue-type": "quorum", "x-message-ttl": _HOUR_MS // 12})
+DEAD = Queue("cuecard.dead", queue_arguments={"x-queue-type": "quorum", "x-message-ttl": 24 * _HOUR_MS})
+
+_WORK_QUEUE = {
+    "x-queue-type": "quorum",
+    "x-max-length-bytes": 256 << 20,
+    "x-overflow": "reject-publish",  # The default would drop the oldest request and tell no one.
+    "x-delivery-limit": 20,
+    "x-dead-letter-exchange": "",
+    "x-dead-letter-routing-key": DEAD.name,
+}
+
+
+def queue_name(stage: Stage) -> str:
+    return f"cuecard.{stage}"
+
+
+def declare(channel: object) -> None:
+    """Declare everything, so that a request waits for a worker that has not started yet."""
+    # A request with an unknown routing key reaches ingest too, and so gets a reply.
+    entrances = [binding(_UNROUTED), *(binding(REQUESTS, name) for name in REQUEST_TYPES)]
+    work = [
+        Queue(queue_name(stage), bindings=entrances if stage is Stage.INGEST else (), queue_arguments=_WORK_QUEUE)
+        for stage in Stage
+    ]
+    for queue in (DEAD, REPLIES, *work):
+        queue(channel).declare()

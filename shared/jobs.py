@@ -1,0 +1,55 @@
+"""A request on its way between stages, after ingest has anonymized it."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from shared.chat import Anonymized, Message
+from shared.placeholders import Kind
+from shared.replies import Issue, RequestId
+
+BATCH_SIZE = 64
+"""The most requests that a stage takes at once."""
+
+
+class Stage(StrEnum):
+    """In the order in which a request passes them."""
+
+    INGEST = "ingest"
+    CLASSIFIER = "classifier"
+    RANKER = "ranker"
+
+    @property
+    def next(self) -> "Stage":
+        stages = list(Stage)
+        return stages[stages.index(self) + 1]
+
+
+class Reading(Struct, frozen=True):
+    """What the classifier stage hands to the ranker stage."""
+
+    ranker_version: int
+    """The ranker whose own classifier gave `probabilities`; no other ranker may use them."""
+    probabilities: list[float]
+    vectors: bytes = b""
+    """The latest messages as that ranker's encoder gives them, so that it need not encode them again."""
+
+
+class Job(Struct, frozen=True, omit_defaults=True):
+    id: RequestId
+    type: Literal["classify", "suggest", "score"]
+    messages: list[Message]
+    """The whole conversation, without automated lines."""
+    candidates: list[Anonymized] = []
+    top_k: int = 3
+    min_confidence: float | None = None
+    fields: dict[Kind, str] = {}
+    """Raw, like `found`: the platform's values for placeholders."""
+    found: dict[Kind, str] = {}
+    """Values in the request's own text that are clearly this customer's or this agent's."""
+    issue: Issue | None = None
+    reading: Reading | None = None
+
+    def __repr__(self) -> str:
+        return f"Job({self.type}, {len(self.messages)} messages)"

@@ -1,0 +1,19 @@
+"""Sizes past which input is refused. Each is far above what a real chat needs."""
+
+DOCUMENT_BYTES = 1 << 20
+"""A request, or one line of a file."""
+
+HEADING_BYTES = 16 << 20
+"""A request too large to serve, but whose id is still read for the error reply."""
+
+TEXT_CHARACTERS = 20_000
+"""A message, a candidate or a field's value."""
+
+CHAT_MESSAGES = 2_000
+CHAT_CHARACTERS = 1_000_000
+CANDIDATES = 1_000
+SUGGESTIONS = 50
+NAMES = 100
+
+KEY_CHARACTERS = 256
+"""An id, a label or a name."""

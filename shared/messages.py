@@ -1,0 +1,140 @@
+"""The requests that a chat platform sends. They hold raw text, so only the ingest stage reads them."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Annotated, ClassVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from shared import limits
+from shared.chat import Role
+from shared.decoding import decode, repair
+from shared.errors import InvalidInputError
+
+Text = Annotated[str, Meta(max_length=limits.TEXT_CHARACTERS)]
+Label = Annotated[str, Meta(max_length=limits.KEY_CHARACTERS)]
+Id = Annotated[str, Meta(min_length=1, max_length=limits.KEY_CHARACTERS)] | int
+Names = Annotated[tuple[Label, ...], Meta(max_length=limits.NAMES)]
+
+
+class RawMessage(Struct, frozen=True):
+    """One message as its author wrote it."""
+
+    role: Role
+    text: Text
+    seq: Annotated[int, Meta(ge=0, le=2**62, description="Its place in the conversation")] | None = None
+    sent_at: Annotated[Label | float, Meta(description="ISO 8601, or seconds since 1970")] | None = None
+
+    def __repr__(self) -> str:
+        return f"RawMessage({self.role}, {len(self.text)} characters)"
+
+
+RawMessages = Annotated[tuple[RawMessage, ...], Meta(max_length=limits.CHAT_MESSAGES)]
+
+
+class _Request(Struct, frozen=True, kw_only=True, tag_field="type", tag=str.lower):
+    type: ClassVar[str]
+
+    id: Id
+    conversation_id: Id | None = None
+    messages: RawMessages = ()
+    user_id: Id | None = None
+    names: Names | None = None
+
+    def __post_init__(self) -> None:
+        started_at(self.messages)  # Refuses a time that it cannot read.
+
+
+class Append(_Request, frozen=True, kw_only=True):
+    """Store new messages of a conversation."""
+
+    type = "append"
+
+    conversation_id: Id
+    messages: RawMessages
+
+
+class Classify(_Request, frozen=True, kw_only=True):
+    """Name the conversation's issue."""
+
+    type = "classify"
+
+    messages: RawMessages
+
+
+class Suggest(_Request, frozen=True, kw_only=True):
+    """Suggest the agent's next reply."""
+
+    type = "suggest"
+
+    messages: RawMessages
+    top_k: Annotated[int, Meta(ge=1, le=limits.SUGGESTIONS)] = 3
+    min_confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+    fields: Annotated[dict[Label, Text | int | float | None], Meta(max_length=limits.NAMES)] | None = None
+
+
+class Score(_Request, frozen=True, kw_only=True):
+    """Score drafts of the agent's next reply."""
+
+    type = "score"
+
+    messages: RawMessages
+    candidates: Annotated[tuple[Text, ...], Meta(max_length=limits.CANDIDATES)]
+
+
+class Close(_Request, frozen=True, kw_only=True):
+    """End a conversation, which makes it training data."""
+
+    type = "close"
+
+    conversation_id: Id
+    issue_type: Label | None = None
+    sub_issue_type: Label | None = None
+
+
+Request = Append | Classify | Suggest | Score | Close
+REQUEST_TYPES = tuple(request.type for request in Request.__args__)
+
+
+class Heading(Struct):
+    """What can be read of a request without checking it."""
+
+    id: Id | None = None
+    type: object = None
+    conversation_id: object = None
+
+
+_REQUEST: msgspec.json.Decoder[Request] = msgspec.json.Decoder(Request, strict=False)
+_HEADING = msgspec.json.Decoder(Heading)
+
+
+def parse_request(body: bytes) -> Request:
+    return decode(body, _REQUEST)
+
+
+def parse_heading(body: bytes) -> Heading:
+    if len(body) <= limits.HEADING_BYTES:
+        with suppress(ValueError, RecursionError):
+            return _HEADING.decode(repair(body))
+    return Heading()
+
+
+def started_at(messages: RawMessages) -> float | None:
+    """The earliest `sent_at`, in seconds since 1970. A time with no zone is in UTC."""
+    return min((_seconds(m.sent_at, place) for place, m in enumerate(messages) if m.sent_at), default=None)
+
+
+def _seconds(sent_at: str | float, place: int) -> float:
+    with suppress(ValueError):
+        if 1e8 < (count := float(sent_at)) < 1e17:
+            while count > 1e11:  # As seconds this is past the year 5000, so it counts milli- or microseconds.
+                count /= 1000
+            return count
+    try:
+        time = datetime.fromisoformat(str(sent_at).strip().upper())
+    except ValueError:
+        raise InvalidInputError(
+            f"messages[{place}].sent_at must be like 2026-03-31T14:05:00Z, or seconds since 1970"
+        ) from None
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()

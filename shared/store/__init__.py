@@ -1,0 +1,1 @@
+"""One store for PostgreSQL and embedded SQLite, on SQLAlchemy Core."""

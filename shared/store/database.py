@@ -1,0 +1,110 @@
+"""Opening the database, migrating it, and the little that differs between its two dialects."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from shared.errors import SetupError, UnavailableError
+from shared.settings import Settings
+from shared.store import tables
+
+_MIGRATION_LOCK = int.from_bytes(b"cuecard")
+
+Insert = postgresql.Insert | sqlite.Insert
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        """Connect, and bring the schema up to date."""
+        url = settings.database_url
+        self._engine = _postgresql(url) if url else _sqlite(settings.embedded_database)
+        self._embedded = not url
+        self._migrate()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.begin() as connection:
+                yield connection
+        except sa.exc.DBAPIError as error:
+            if not (error.connection_invalidated or isinstance(error, sa.exc.OperationalError)):
+                raise
+            cause = " ".join(str(error.orig).partition("\n")[0].split())
+            setting = "CUECARD_HOME" if self._embedded else "CUECARD_DATABASE_URL"
+            raise UnavailableError(f"the database is unavailable ({cause}); check {setting}") from None
+
+    def insert(self, table: sa.Table) -> Insert:
+        """An INSERT that can say what to do on a conflict."""
+        return sqlite.insert(table) if self._embedded else postgresql.insert(table)
+
+    def upsert(self, table: sa.Table, columns: Sequence[str] = ()) -> Insert:
+        """An INSERT that overwrites `columns`, or all, of a row with the same primary key."""
+        insert = self.insert(table)
+        names = columns or [column.name for column in table.columns if not column.primary_key]
+        changes = {name: insert.excluded[name] for name in names}
+        return insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _migrate(self) -> None:
+        with self.transaction() as connection:
+            found = _revision(connection)
+        if found == tables.REVISION:
+            return
+        if found > tables.REVISION:
+            raise SetupError("the database was written by a newer cuecard; upgrade this one")
+
+        from alembic import command, config
+
+        with self.transaction() as connection:
+            # Of several workers that start at once, one migrates and the rest find nothing left to do.
+            connection.exec_driver_sql(
+                "BEGIN IMMEDIATE" if self._embedded else f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
+            )
+            alembic = config.Config(attributes={"connection": connection})
+            alembic.set_main_option("script_location", "shared.store:migrations")
+            command.upgrade(alembic, "head")
+
+
+def execute_many(connection: sa.Connection, statement: sa.Executable, rows: Sequence[dict[str, Any]]) -> None:
+    """Given no rows, SQLAlchemy would run the statement once with no values."""
+    if rows:
+        connection.execute(statement, rows)
+
+
+def _revision(connection: sa.Connection) -> str:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return ""
+    return str(connection.scalar(sa.text("SELECT version_num FROM alembic_version")) or "")
+
+
+def _postgresql(url: str) -> sa.Engine:
+    try:
+        parts = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        parts = None
+    if parts is None or parts.get_backend_name() not in ("postgres", "postgresql"):
+        raise SetupError("CUECARD_DATABASE_URL must look like postgresql://user:password@host/database")
+    return sa.create_engine(
+        parts.set(drivername="postgresql+psycopg2", query={"connect_timeout": "10", **parts.query}),
+        executemany_mode="values_plus_batch",
+        hide_parameters=True,
+    )
+
+
+def _sqlite(path: Path) -> sa.Engine:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    url = sa.URL.create("sqlite", database=str(path))
+    engine = sa.create_engine(url, connect_args={"timeout": 60}, hide_parameters=True)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON")
+
+    return engine

@@ -1,0 +1,108 @@
+"""The schema as it is now. Times are seconds since 1970; a `key` is a keyed hash of a platform's id."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+REVISION = "0001"
+"""The migration that leads to this schema."""
+
+metadata = MetaData()
+
+
+def _conversation_key() -> Column[bytes]:
+    owner = ForeignKey("conversations.key", ondelete="CASCADE")
+    return Column("conversation_key", LargeBinary, owner, primary_key=True)
+
+
+installation = Table(
+    "installation",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+conversations = Table(
+    "conversations",
+    metadata,
+    Column("key", LargeBinary, primary_key=True),
+    Column("draw", Integer, nullable=False),  # From the id alone, so every installation holds out the same chats.
+    Column("user_key", LargeBinary),
+    Column("issue_type", Text),
+    Column("sub_issue_type", Text),
+    Column("started_at", Double),
+    Column("active_at", Double),  # Its last live request; null for a chat that only came from a file.
+    Column("closed", Boolean, nullable=False),
+    Column("digest", LargeBinary),  # Of the anonymized chat as a file last gave it.
+    Column("memory", LargeBinary),  # The anonymizer's keyed hashes of values seen so far.
+    Column("requests", LargeBinary),  # Keyed hashes of the ids of the requests that changed it.
+    Index("conversations_by_closed", "closed"),
+)
+
+messages = Table(
+    "messages",
+    metadata,
+    _conversation_key(),
+    Column("seq", BigInteger, primary_key=True),
+    Column("step", Integer, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("foreign_kinds", Text, nullable=False),
+)
+
+pairs = Table(
+    "pairs",
+    metadata,
+    _conversation_key(),
+    Column("context_length", Integer, primary_key=True),
+    Column("response", Text, nullable=False),
+)
+
+items = Table(
+    "items",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("title", Text, nullable=False),
+    Column("description", Text, nullable=False),
+    Column("category", JSON, nullable=False),
+    Column("attributes", JSON, nullable=False),
+    Column("price", Double),
+    Column("in_stock", Boolean, nullable=False),
+)
+
+blobs = Table(
+    "blobs",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+model_versions = Table(
+    "model_versions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("stage", Text, nullable=False),
+    Column("method", Text, nullable=False),
+    Column("classifier_id", Integer, ForeignKey("model_versions.id")),
+    Column("created_at", Double, nullable=False),
+    Column("files", JSON, nullable=False),  # File name to the SHA-256 of its blob.
+)
+
+active_models = Table(
+    "active_models",
+    metadata,
+    Column("stage", Text, primary_key=True),
+    Column("version_id", Integer, ForeignKey("model_versions.id"), nullable=False),
+)
