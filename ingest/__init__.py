@@ -1,0 +1,1 @@
+"""Where raw text comes in: readers, the anonymizer, pairs, backfills and the live ingest stage."""

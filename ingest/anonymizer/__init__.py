@@ -1,0 +1,177 @@
+"""Replace personal values with typed placeholders, reading each chat as a conversation."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ingest.anonymizer.addresses import find_addresses
+from ingest.anonymizer.labels import asked_for, bare_answers, stated_values
+from ingest.anonymizer.memory import Memory
+from ingest.anonymizer.names import find_names, follows_title, is_used_as_name
+from ingest.anonymizer.numbers import find_numbers
+from ingest.anonymizer.patterns import find_shapes
+from ingest.anonymizer.products import Products
+from ingest.anonymizer.spans import Span, disjoint, masked
+from ingest.anonymizer.tokens import Token, tokenize
+from shared.chat import Message, Role
+from shared.lexicon import Trait, fold
+from shared.messages import RawMessage
+from shared.placeholders import PLACEHOLDER, Kind
+
+_NAMES = (Kind.NAME, Kind.AGENT_NAME)
+_REMEMBERED = (*_NAMES, Kind.USERNAME, Kind.SECRET)
+_FILLABLE = frozenset(Kind) - {Kind.CARD, Kind.SECRET, Kind.ID, Kind.LINK, Kind.DATE, Kind.AMOUNT}
+_SOMEONE_ELSE = re.compile(
+    r"\b(?:his|her|their|your|wife|husband|partner|son|daughter|mother|mom|mum|father|dad|sister|brother|friend"
+    r"|not|wrong|old|(?!it|that|here|what|there|name|id|email|number)\w+['’]s)s?\b[^.!?]*$",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Masked:
+    """One message anonymized. `source` and `spans` point at raw text, and go no further than ingest."""
+
+    source: RawMessage
+    spans: list[Span]
+    message: Message
+
+
+class Anonymizer:
+    def __init__(self, product_titles: Iterable[str] = ()) -> None:
+        self._products = Products(product_titles)
+
+    def mask(
+        self, conversation: Sequence[RawMessage | Message], names: Iterable[str] | None, memory: Memory
+    ) -> list[Masked]:
+        """Anonymize the raw messages of a conversation. Those already anonymized only give context."""
+        for name in names or ():
+            _remember_words(tokenize(name), Kind.NAME, memory, certain=False)
+        first_pass = []
+        for message, asked in _with_questions(conversation):
+            tokens = tokenize(message.text)
+            spans = self._find(message, tokens, asked)
+            _remember(message, tokens, spans, memory)
+            first_pass.append((message, tokens, spans))
+        return [_finish(message, tokens, spans, memory) for message, tokens, spans in first_pass]
+
+    def mask_draft(self, text: str, memory: Memory) -> Message:
+        """Anonymize an agent's draft. The memory learns nothing from it, so no draft affects another."""
+        message, tokens = RawMessage(Role.AGENT, text), tokenize(text)
+        return _finish(message, tokens, self._find(message, tokens, ()), memory).message
+
+    def _find(self, message: RawMessage, tokens: Sequence[Token], asked: Collection[Kind]) -> list[Span]:
+        text = message.text
+        return disjoint(
+            (
+                *self._products.find(tokens),
+                *find_shapes(text),
+                *find_addresses(text, tokens, asked),
+                *find_numbers(text, tokens, asked),
+                *stated_values(text, tokens),
+                *_answer_or_names(message, tokens, asked),
+            )
+        )
+
+
+def own_values(messages: Iterable[Masked], memory: Memory) -> dict[Kind, str]:
+    """The raw values that may fill a suggestion: each clearly the customer's, and the only one of its kind."""
+    values: dict[Kind, str] = {}
+    for result in messages:
+        for span in result.spans:
+            value = result.source.text[span.start : span.end]
+            if span.own and memory.has_only_one(span.kind) and memory.kind_of_own(_identity(value, span.kind)):
+                if span.kind in _NAMES:
+                    value = value.split()[0]
+                    value = value.title() if value.islower() or value.isupper() else value
+                values.setdefault(span.kind, value)
+    return values
+
+
+def _answer_or_names(message: RawMessage, tokens: Sequence[Token], asked: Collection[Kind]) -> list[Span]:
+    """Where both cover the same words, the first gives the kind: a name, if one was asked for."""
+    names = list(find_names(message.text, tokens, message.role, asked))
+    answers = list(bare_answers(message.text, tokens, asked))
+    return names + answers if Kind.NAME in asked else answers + names
+
+
+def _with_questions(conversation: Sequence[RawMessage | Message]) -> Iterator[tuple[RawMessage, set[Kind]]]:
+    """Each raw message; for a customer's, with what the other side's latest turn asked for."""
+    turn: list[str] = []
+    asked: set[Kind] | None = None
+    answered = False
+    for message in conversation:
+        if message.role is not Role.CUSTOMER:
+            if answered:
+                turn, answered = [], False
+            turn.append(message.text)
+            asked = None
+        else:
+            answered = True
+        if isinstance(message, RawMessage):
+            if answered and asked is None:
+                asked = {kind for text in turn for kind in asked_for(PLACEHOLDER.sub("", text))}
+            yield message, asked or set()
+
+
+def _identity(value: str, kind: Kind) -> str:
+    """What two spellings of one value have in common. Of a name, that is its first word."""
+    return "".join(filter(str.isalnum, fold(value.split()[0] if kind in _NAMES else value)))
+
+
+def _remember(message: RawMessage, tokens: Sequence[Token], spans: Sequence[Span], memory: Memory) -> None:
+    text, remaining = message.text, iter(tokens)
+    token = next(remaining, None)
+    for span in spans:
+        inside = []
+        while token and token.start < span.end:
+            inside += [token] if token.start >= span.start else []
+            token = next(remaining, None)
+        if span.kind in _REMEMBERED:
+            _remember_words(inside, span.kind, memory, certain=span.own)
+        if message.role is Role.CUSTOMER:
+            lead_in = text[max(0, span.start - 40) : span.start]
+            span.own = span.own and span.kind in _FILLABLE and not _SOMEONE_ELSE.search(lead_in)
+        if span.own and (message.role is Role.CUSTOMER or span.kind is Kind.AGENT_NAME):
+            memory.add_own(_identity(text[span.start : span.end], span.kind), span.kind)
+
+
+def _remember_words(tokens: Iterable[Token], kind: Kind, memory: Memory, certain: bool) -> None:
+    for token in tokens:
+        # A number is masked by its shape wherever it stands, and a hash of a PIN would be easy to undo.
+        if len(token.text) > 1 and not any(map(str.isdigit, token.text)):
+            if kind in _NAMES or not token.traits & Trait.COMMON:
+                memory.add_word(token.folded, kind, certain)
+
+
+def _finish(message: RawMessage, tokens: Sequence[Token], spans: list[Span], memory: Memory) -> Masked:
+    """Add what the whole chat tells, and settle whose each value is."""
+    text = message.text
+    if memory.has_words:
+        spans = _joined(text, disjoint((*spans, *_recalled(text, tokens, memory))))
+    for span in spans:
+        value = text[span.start : span.end]
+        if known := memory.kind_of_own(_identity(value, span.kind)):
+            if message.role is not Role.CUSTOMER or span.own or span.kind in (Kind.ID, *_NAMES):
+                span.kind, span.own = known, not follows_title(text, span.start)
+        elif message.role is not Role.CUSTOMER and span.kind not in _NAMES:
+            span.own = False
+    foreign = frozenset(span.kind for span in spans if not span.own)
+    return Masked(message, spans, Message(message.role, masked(text, spans), foreign))
+
+
+def _recalled(text: str, tokens: Sequence[Token], memory: Memory) -> Iterator[Span]:
+    for token in tokens:
+        if (kind := memory.kind_of_word(token.folded)) and is_used_as_name(text, token):
+            yield Span(token.start, token.end, kind)
+
+
+def _joined(text: str, spans: Sequence[Span]) -> list[Span]:
+    """One span for a first name and a surname that were found apart."""
+    joined: list[Span] = []
+    for span in spans:
+        if joined and span.kind in _NAMES and joined[-1].kind is span.kind and text[joined[-1].end : span.start] == " ":
+            joined[-1].end = span.end
+        else:
+            joined.append(span)
+    return joined

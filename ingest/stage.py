@@ -1,0 +1,133 @@
+"""The ingest stage: anonymize each request, store what is new, and pass on what needs a model."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from cachetools import TTLCache, cached
+
+from ingest.anonymizer import Anonymizer, Masked, own_values
+from ingest.anonymizer.memory import Memory
+from ingest.conversation import clean_label, close, place_messages
+from shared import limits
+from shared.chat import Message, spoken
+from shared.errors import TooLargeError
+from shared.jobs import Job
+from shared.messages import Append, Classify, Close, RawMessage, Request, Score, started_at
+from shared.placeholders import Kind
+from shared.replies import Failed, Reply, Stored
+from shared.store.catalog import Catalog
+from shared.store.conversations import Conversation, Conversations, Place
+from shared.store.database import Database
+from shared.store.keys import Keys, draw
+
+_CATALOG_CHECK_SECONDS = 5
+_CLOSED_AT_ONCE = 200
+_FULL = (
+    f"a conversation holds up to {limits.CHAT_MESSAGES:,} messages and {limits.CHAT_CHARACTERS:,} characters; "
+    "go on under a new conversation_id"
+)
+
+
+class IngestStage:
+    def __init__(self, database: Database, keys: Keys, idle_seconds: float) -> None:
+        self._conversations = Conversations(database)
+        self._catalog = Catalog(database)
+        self._keys = keys
+        self._idle_seconds = idle_seconds
+        self._catalog_revision = cached(TTLCache(1, _CATALOG_CHECK_SECONDS))(self._catalog.revision)
+        self._revision: str | None = None
+        self._anonymizer = Anonymizer()
+
+    def __call__(self, requests: Sequence[Request]) -> list[Job | Reply]:
+        """All of a batch's conversations change in one transaction, in the order of the batch."""
+        self._follow_catalog()
+        ids = [request.conversation_id for request in requests]
+        keys = {name: self._keys.of("conversation", name) for name in ids if name is not None}
+        results = {n: self._serve_alone(requests[n]) for n, name in enumerate(ids) if name is None}
+        if keys:
+            with self._conversations.changing({key: draw(name) for name, key in keys.items()}) as batch:
+                for n, name in enumerate(ids):
+                    if name is not None:
+                        results[n] = self._serve(requests[n], batch[keys[name]])
+        return [results[n] for n in range(len(requests))]
+
+    def warm_up(self) -> None:
+        self._follow_catalog()
+        self._anonymizer.mask_draft("warm up", Memory())
+
+    def close_idle(self) -> int:
+        """Close some of the conversations that have gone quiet, and return how many."""
+        since = time.time() - self._idle_seconds
+        if draws := self._conversations.idle(since, _CLOSED_AT_ONCE):
+            with self._conversations.changing(draws) as batch:
+                for conversation in batch.values():
+                    if (conversation.active_at or 0) <= since:
+                        close(conversation)
+        return len(draws)
+
+    def _follow_catalog(self) -> None:
+        if (revision := self._catalog_revision()) != self._revision:
+            self._anonymizer, self._revision = Anonymizer(self._catalog.titles()), revision
+
+    def _serve_alone(self, request: Request) -> Job | Reply:
+        memory, placed = Memory(), place_messages(request.messages)
+        masked = self._anonymizer.mask([placed[place] for place in sorted(placed)], request.names, memory)
+        return self._result(request, [result.message for result in masked], masked, memory)
+
+    def _serve(self, request: Request, conversation: Conversation) -> Job | Reply:
+        history, request_key = conversation.history, self._keys.of("request", request.id)
+        repeated = conversation.has_applied(request_key)
+        new = {} if repeated else place_messages(request.messages, history)
+        both: dict[Place, RawMessage | Message] = {**history, **new}
+        characters = sum(len(message.text) for message in both.values())
+        if new and (len(both) > limits.CHAT_MESSAGES or characters > limits.CHAT_CHARACTERS):
+            return Failed.because(request.id, TooLargeError(_FULL))
+
+        memory = Memory(partial(self._fingerprint, conversation.key), conversation.memory)
+        masked = self._anonymizer.mask([both[place] for place in sorted(both)], request.names, memory)
+        history.update(zip(sorted(new), (result.message for result in masked), strict=True))
+        if not repeated:
+            self._record(request, conversation, memory)
+            if new or isinstance(request, Close):
+                conversation.mark_applied(request_key)
+            if isinstance(request, Close) or (new and conversation.closed):
+                close(conversation)
+        if len(new) < len(request.messages):  # Messages sent again are not stored, but still fill placeholders.
+            masked = self._anonymizer.mask([*conversation.messages(), *request.messages], (), memory)
+        return self._result(request, conversation.messages(), masked, memory)
+
+    def _record(self, request: Request, conversation: Conversation, memory: Memory) -> None:
+        now = conversation.active_at = time.time()
+        conversation.started_at = conversation.started_at or started_at(request.messages) or now
+        conversation.memory = memory.dump()
+        if request.user_id is not None:
+            conversation.user_key = self._keys.of("user", request.user_id)
+        if isinstance(request, Close) and (issue_type := clean_label(request.issue_type)):
+            conversation.issue_type = issue_type
+            conversation.sub_issue_type = clean_label(request.sub_issue_type)
+
+    def _fingerprint(self, conversation_key: bytes, value: str) -> str:
+        # Three bytes tell apart the few values of one chat, and are too few to single out a phone number.
+        return self._keys.of("memory", conversation_key + value.encode())[:3].hex()
+
+    def _result(
+        self, request: Request, messages: list[Message], masked: Sequence[Masked], memory: Memory
+    ) -> Job | Reply:
+        if isinstance(request, Append | Close):
+            return Stored(request.id)
+        if isinstance(request, Classify):
+            return Job(request.id, "classify", spoken(messages))
+        if isinstance(request, Score):
+            drafts = [self._anonymizer.mask_draft(text, memory).text for text in request.candidates]
+            return Job(request.id, "score", spoken(messages), candidates=drafts)
+        given = {name.strip("<>").upper(): value for name, value in (request.fields or {}).items()}
+        return Job(
+            request.id,
+            "suggest",
+            spoken(messages),
+            top_k=request.top_k,
+            min_confidence=request.min_confidence,
+            fields={kind: str(given[kind]) for kind in Kind if given.get(kind) not in (None, "")},
+            found=own_values(masked, memory),
+        )
