@@ -1,0 +1,1 @@
+"""The models, the stages that serve them, the Celery app and the command line."""

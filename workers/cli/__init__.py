@@ -1,0 +1,40 @@
+"""The `cuecard` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
+
+import logging
+import sys
+
+import click
+
+from shared.errors import CuecardError
+from workers.cli import data, learn, serve
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="cuecard")
+def cli() -> None:
+    """Anonymize support chats, name their issue and suggest the agent's next reply.
+
+    With no settings, everything lives in ./.cuecard. Set CUECARD_DATABASE_URL for PostgreSQL and
+    CUECARD_BROKER_URL for RabbitMQ. To see it work, run `cuecard demo`.
+    """
+    from shared.logs import configure_logging
+
+    configure_logging(logging.INFO if click.get_current_context().invoked_subcommand == "worker" else logging.WARNING)
+
+
+for command in (*data.COMMANDS, *learn.COMMANDS, *serve.COMMANDS):
+    cli.add_command(command)
+
+
+def main() -> None:
+    """A failure is one line. A traceback's message could quote a chat, so only its frames are shown."""
+    try:
+        cli()
+    except CuecardError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.strerror or type(error).__name__}" + (f": {error.filename}" if error.filename else ""))
+    except Exception as error:
+        from shared.logs import frames
+
+        sys.exit(f"Error: unexpected {type(error).__name__}; please report it: {' > '.join(frames(error)[-6:])}")

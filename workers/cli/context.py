@@ -1,0 +1,18 @@
+"""What the subcommands share."""
+
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import click
+
+from shared.settings import Settings
+
+if TYPE_CHECKING:
+    from workers.installation import Installation
+
+
+def open_installation(settings: Settings | None = None) -> "Installation":
+    """The environment's unless given. It is closed when the command ends."""
+    from workers.installation import Installation
+
+    return click.get_current_context().with_resource(closing(Installation(settings or Settings.from_environment())))

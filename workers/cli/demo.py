@@ -1,0 +1,50 @@
+"""The whole job on the sample shop."""
+
+import dataclasses
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import msgspec
+
+from ingest.anonymizer.memory import Memory
+from ingest.backfill import store_chats
+from ingest.catalog import store_items
+from shared.messages import RawMessage
+from shared.settings import Settings
+from workers import sample_shop
+from workers.cli.context import open_installation
+from workers.cli.conversation import show_suggestions
+from workers.gateway import gateway
+
+
+def run_demo() -> None:
+    began = time.perf_counter()
+    home = Path(click.get_current_context().with_resource(TemporaryDirectory()))
+    settings = dataclasses.replace(Settings.from_environment(), home=home, database_url=None, broker_url=None)
+    installation = open_installation(settings)
+
+    click.secho(f"Learning from {sample_shop.NAME}, a made-up shop with model-written chats", bold=True)
+    items = store_items(sample_shop.items(), installation.database)
+    anonymizer = installation.anonymizer()
+    counts = store_chats(sample_shop.chats(), anonymizer, installation.database, installation.keys)
+    click.echo(f"  {counts.stored} chats anonymized and stored, with {counts.pairs:,} pairs and {items} products")
+    from workers import models, training
+
+    for line in training.train(installation, (), models.DEFAULT):
+        click.echo(f"  {line}")
+
+    click.secho("\nA chat that it has not seen", bold=True)
+    messages: list[dict[str, str]] = []
+    with gateway(installation) as ask:
+        for text in sample_shop.VISITOR:
+            messages.append({"role": "customer", "text": text})
+            masked = anonymizer.mask(msgspec.convert(messages, list[RawMessage]), (), Memory())
+            click.echo(f"\n{'customer':13} {text}\n  {'anonymized':11} {masked[-1].message.text}")
+            if suggestions := show_suggestions(ask, messages, min_confidence=0):
+                messages.append({"role": "agent", "text": suggestions[0]})
+                click.echo(f"{'agent':13} {suggestions[0]}")
+    click.echo(
+        f"\nDone in {time.perf_counter() - began:.0f} s. For your own chats: cuecard ingest PATH && cuecard train"
+    )

@@ -1,0 +1,126 @@
+"""Commands that answer requests."""
+
+import json
+import os
+import queue
+import sys
+import threading
+from collections.abc import Iterator
+
+import click
+
+from shared.errors import SetupError
+from workers.cli.context import open_installation
+
+
+def _serve_on_one_thread() -> None:
+    """A request's matrices are too small to gain from threads, and idle ones spin. Scale with processes.
+
+    NumPy reads this when it is imported.
+    """
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@click.command()
+@click.argument("roles", nargs=-1, required=True, type=click.Choice(["ingest", "classifier", "ranker"]))
+@click.option("--metrics-port", type=click.IntRange(1, 65535), help="Serve Prometheus metrics on this port.")
+@click.option("--metrics-host", default="0.0.0.0", show_default=True, help="The address to serve them on.")
+def worker(roles: tuple[str, ...], metrics_port: int | None, metrics_host: str) -> None:
+    """Serve these roles' queues until SIGTERM."""
+    _serve_on_one_thread()
+    from prometheus_client import start_http_server
+
+    from shared.jobs import Stage
+    from workers.app import run_worker
+
+    if metrics_port:
+        try:
+            start_http_server(metrics_port, metrics_host)
+        except OSError as error:
+            raise SetupError(f"cannot serve metrics ({error.strerror}); choose another --metrics-port") from None
+    sys.exit(run_worker(open_installation(), [stage for stage in Stage if stage in roles]))
+
+
+@click.command()
+def pipe() -> None:
+    """Answer one JSON request a line, in order."""
+    _serve_on_one_thread()
+    from workers.gateway import gateway
+
+    with gateway(open_installation()) as ask:
+        for batch in _ready_lines():
+            click.echo(b"\n".join(ask(batch)))
+
+
+def _ready_lines() -> Iterator[list[bytes]]:
+    """Standard input in batches of what has arrived: one line for a program that waits, many for a file."""
+    from ingest.readers.jsonl import is_blank, lines
+    from shared.jobs import BATCH_SIZE
+    from shared.limits import HEADING_BYTES
+
+    arrived: queue.Queue[bytes | None] = queue.Queue(BATCH_SIZE)
+
+    def read() -> None:
+        try:
+            # Not sys.stdin: Python cannot exit while a thread holds that object's lock.
+            with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
+                for line in lines(stream, HEADING_BYTES):
+                    if not is_blank(line):
+                        arrived.put(line)
+        finally:
+            arrived.put(None)
+
+    threading.Thread(target=read, daemon=True).start()
+    while True:
+        batch = [arrived.get(), *(arrived.get() for _ in range(min(arrived.qsize(), BATCH_SIZE - 1)))]
+        if requests := [line for line in batch if line]:
+            yield requests
+        if batch[-1] is None:
+            return
+
+
+@click.command()
+def chat() -> None:
+    """Play the customer in the terminal, and see what cuecard suggests."""
+    _serve_on_one_thread()
+    from workers.cli.conversation import converse
+    from workers.gateway import gateway
+
+    with gateway(open_installation()) as ask:
+        converse(ask)
+
+
+@click.command()
+def demo() -> None:
+    """Learn from the packaged sample shop, and show a support chat.
+
+    It works in a temporary folder, and leaves your installation alone.
+    """
+    from workers.cli.demo import run_demo
+
+    run_demo()
+
+
+@click.command()
+def schema() -> None:
+    """Print the JSON Schema of the requests, the replies and the files' records."""
+    import msgspec
+
+    from ingest.records import Item, RawChat
+    from shared.messages import Request
+    from shared.replies import Reply
+
+    kinds = {"Request": [Request], "Reply": Reply.__args__, "Record": [RawChat, Item]}
+    _, definitions = msgspec.json.schema_components([kind for group in kinds.values() for kind in group])
+    for name, group in kinds.items():
+        definitions[name] = {"anyOf": list(msgspec.json.schema_components(group)[0])}
+    document = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "cuecard messages",
+        "anyOf": [{"$ref": "#/$defs/Request"}, {"$ref": "#/$defs/Reply"}],
+        "$defs": definitions,
+    }
+    click.echo(json.dumps(document, indent=2))
+
+
+COMMANDS = (worker, pipe, chat, demo, schema)

@@ -1,0 +1,32 @@
+"""Which chats training leaves for `cuecard evaluate`. Always whole chats: turns of one chat give each other away."""
+
+from collections.abc import Iterable, Sequence
+
+from shared.bundle import Bundle
+from shared.chat import Chat
+
+_FILE = "chats.keys"
+_KEY_BYTES = 16
+_SHARE = 10
+_MOST = 500
+_FEWEST_CHATS = 50
+"""Below this, a tenth is too few to measure on and too many to spare."""
+
+
+def training_chats(chats: Sequence[Chat]) -> list[Chat]:
+    """All but the last tenth, and at most 500. An issue type that only those have is learned all the same."""
+    cut = len(chats) - (min(len(chats) // _SHARE, _MOST) if len(chats) >= _FEWEST_CHATS else 0)
+    types = {chat.issue_type for chat in chats[:cut]} | {None}
+    return [*chats[:cut], *(chat for chat in chats[cut:] if chat.issue_type not in types)]
+
+
+def record_of(chats: Iterable[Chat]) -> dict[str, bytes]:
+    """The bundle file that says which chats a model learned from."""
+    return {_FILE: b"".join(chat.key for chat in chats)}
+
+
+def split(chats: Sequence[Chat], bundles: Iterable[Bundle]) -> tuple[list[Chat], list[Chat]]:
+    """The chats that any of the models learned from, and the last of those that none did."""
+    keys = b"".join(bundle[_FILE] for bundle in bundles)
+    seen = {keys[start : start + _KEY_BYTES] for start in range(0, len(keys), _KEY_BYTES)}
+    return [chat for chat in chats if chat.key in seen], [chat for chat in chats if chat.key not in seen][-_MOST:]

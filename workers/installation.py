@@ -1,0 +1,66 @@
+"""One installation's parts, each made when it is first needed, so that a command loads only what it uses."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ingest.anonymizer import Anonymizer
+from ingest.stage import IngestStage
+from shared.jobs import Stage
+from shared.settings import Settings
+from shared.store.catalog import Catalog
+from shared.store.database import Database
+from shared.store.keys import Keys
+from shared.store.models import ModelStore
+from workers.pipeline import Pipeline, StageFunction
+
+if TYPE_CHECKING:
+    from workers.models import Models
+
+
+class Installation:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @cached_property
+    def database(self) -> Database:
+        return Database(self.settings)
+
+    @cached_property
+    def keys(self) -> Keys:
+        return Keys(self.database, self.settings.secret_key)
+
+    @cached_property
+    def model_store(self) -> ModelStore:
+        return ModelStore(self.database, self.settings.model_cache)
+
+    @cached_property
+    def models(self) -> "Models":
+        from workers.models import Models
+
+        return Models(self.model_store)
+
+    @cached_property
+    def ingest_stage(self) -> IngestStage:
+        return IngestStage(self.database, self.keys, self.settings.idle_seconds)
+
+    def anonymizer(self) -> Anonymizer:
+        """With the catalogue's products, if there is a database. It creates none."""
+        exists = self.settings.database_url or self.settings.embedded_database.exists()
+        return Anonymizer(Catalog(self.database).titles() if exists else ())
+
+    def pipeline(self, roles: Collection[Stage] = tuple(Stage)) -> Pipeline:
+        """The stages that run in this process. An ingest node loads no model library."""
+        stages: dict[Stage, StageFunction] = {}
+        if Stage.INGEST in roles:
+            stages[Stage.INGEST] = self.ingest_stage
+        if {Stage.CLASSIFIER, Stage.RANKER}.intersection(roles):
+            from workers.stages import ClassifierStage, RankerStage
+
+            stages[Stage.CLASSIFIER] = ClassifierStage(self.models, sends_vectors=Stage.RANKER not in roles)
+            stages[Stage.RANKER] = RankerStage(self.models)
+        return Pipeline({stage: serve for stage, serve in stages.items() if stage in roles})
+
+    def close(self) -> None:
+        if "database" in vars(self):
+            self.database.close()

@@ -1,0 +1,58 @@
+"""The turn model's two towers. A reply fits a context by the dot product of their vectors."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu, normalize
+
+from workers.ranker.turn_inputs import STYLE_WIDTH, WINDOW
+
+_HIDDEN = 128
+_ECHO_WIDTH = 128
+"""Leading components of a message's own vector, by which a reply is compared with the messages before it."""
+_DROPOUT = 0.3
+_SCALE = 12
+
+
+class ContextTower(nn.Module):
+    """An LSTM over a conversation's messages, with the issue type as its first cell state.
+
+    That is equation 1 of the paper, a level up: its LSTM steps through words, and reads each again for every
+    suggestion.
+    """
+
+    def __init__(self, width: int, issue_types: int) -> None:
+        super().__init__()
+        self.echo_width = min(_ECHO_WIDTH, width - STYLE_WIDTH)
+        self.dropout = nn.Dropout(_DROPOUT)
+        self.first_cell = nn.Linear(issue_types, _HIDDEN)
+        self.read = nn.Linear(width, _HIDDEN)
+        self.speaker = nn.Embedding(3, _HIDDEN)
+        self.lstm = nn.LSTM(_HIDDEN, _HIDDEN, batch_first=True)
+        self.expect = nn.Linear(_HIDDEN, _HIDDEN)
+        self.attend = nn.Linear(_HIDDEN, _HIDDEN)
+        self.recency = nn.Embedding(3 * (WINDOW + 1), 1)
+        nn.init.normal_(self.speaker.weight, std=0.3)
+        nn.init.zeros_(self.recency.weight)
+
+    def forward(self, inputs: Tensor, speakers: Tensor, last: Tensor, issue: Tensor) -> Tensor:
+        """`inputs` and `speakers` are padded at the end, and `last` is the place of each row's last step."""
+        cell = self.first_cell(3 * issue)[None]
+        steps = gelu(self.read(inputs) + self.speaker(speakers))
+        states, _ = self.lstm(steps, (torch.zeros_like(cell), cell))
+        age = last[:, None] - torch.arange(inputs.shape[1], device=last.device)
+        state = (states * (age == 0)[..., None]).sum(1)
+        # Signed weights: a reply takes up the customer's words, and does not repeat the agent's.
+        attention = 0.3 * (states * self.attend(state)[:, None]).sum(-1)
+        weights = (attention + 5 * self.recency(3 * age.clamp(min=0) + speakers)[..., 0]) * (age >= 0)
+        echo = (weights[..., None] * inputs[..., : self.echo_width]).sum(1) / 48
+        return torch.cat([_SCALE * normalize(self.expect(self.dropout(state)), dim=1), echo], dim=1)
+
+
+class ReplyTower(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.echo_width = min(_ECHO_WIDTH, width - STYLE_WIDTH)
+        self.layers = nn.Sequential(nn.Linear(width, 512), nn.GELU(), nn.Dropout(_DROPOUT), nn.Linear(512, _HIDDEN))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.cat([normalize(self.layers(inputs), dim=1), inputs[:, : self.echo_width]], dim=1)
