@@ -1,0 +1,60 @@
+PYTHON ?= python3
+VENV   := .venv
+BIN    := $(VENV)/bin
+STACK  ?= .stack
+
+# While `make up` is running, commands use its servers.
+CUECARD = if [ -f "$(STACK)/env" ]; then . "$(abspath $(STACK))/env"; fi; $(BIN)/cuecard
+
+.DEFAULT_GOAL := help
+.PHONY: help install demo test lint up down backfill train bench lock lexicon
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
+
+install: $(VENV)/.installed ## Create .venv and install the pinned dependencies
+
+demo: install ## Learn from the sample shop and show a chat; needs no server
+	@$(BIN)/cuecard demo
+
+test: lint ## Run lint, types, import rules and all tests (ARGS goes to pytest)
+	$(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/.installed-dev ## Run lint, types and import rules
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+up: install ## Start RabbitMQ, PostgreSQL and a worker for each role
+	@$(BIN)/python -m deploy.stack up "$(STACK)"
+
+down: install ## Stop them, and keep their data
+	@$(BIN)/python -m deploy.stack down "$(STACK)"
+
+backfill: install ## Anonymize and store the chats in SRC=file-or-folder
+	@test -n "$$SRC" || { echo "Name the chats: make backfill SRC=path" >&2; exit 2; }
+	@$(CUECARD) ingest -- "$$SRC"
+
+train: install ## Train and activate the models (ARGS="--method paper")
+	@$(CUECARD) train $(ARGS)
+
+bench: $(VENV)/.installed-dev ## Time cuecard beside a stock stack, on the chats in SRC=file-or-folder
+	@$(BIN)/python -m tests.benchmarks.replay $(ARGS) -- $${SRC:+"$$SRC"}
+
+lock: $(VENV)/.installed-dev ## Pin the dependencies in constraints.txt again
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt
+
+lexicon: $(VENV)/.installed-dev ## Rebuild the word list; needs Debian's scowl package
+	$(BIN)/python -m shared.lexicon.build /usr/share/dict/scowl
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "cuecard needs Python 3.11 or later; set PYTHON=")'
+	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,1 @@
+"""Running cuecard's servers and workers on one machine, without Docker."""
