@@ -42,7 +42,7 @@ class RabbitMQ:
         self.daemon, self._folder = Daemon(folder, "rabbitmq"), folder.absolute()
         self._epmd = Daemon(folder, "epmd")
         self._port, self._password = _address(folder / "rabbitmq.json")
-        self.url = f"amqp://cuecard:{self._password}@127.0.0.1:{self._port}//"
+        self.url = f"amqp://cuecard:{self._password}@127.0.0.1:{self._port}/%2F"
 
     def start(self) -> None:
         folder = self._folder / "rabbitmq"

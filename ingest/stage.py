@@ -6,7 +6,7 @@ from functools import partial
 
 from cachetools import TTLCache, cached
 
-from ingest.anonymizer import Anonymizer, Masked, own_values
+from ingest.anonymizer import Anonymizer, Masked, mask_again, own_values
 from ingest.anonymizer.memory import Memory
 from ingest.conversation import clean_label, close, place_messages
 from shared import limits
@@ -86,12 +86,14 @@ class IngestStage:
 
         memory = Memory(partial(self._fingerprint, conversation.key), conversation.memory)
         masked = self._anonymizer.mask([both[place] for place in sorted(both)], request.names, memory)
+        if memory.has_new_words:
+            history.update({place: mask_again(message, memory) for place, message in history.items()})
         history.update(zip(sorted(new), (result.message for result in masked), strict=True))
         if not repeated:
             self._record(request, conversation, memory)
             if new or isinstance(request, Close):
                 conversation.mark_applied(request_key)
-            if isinstance(request, Close) or (new and conversation.closed):
+            if isinstance(request, Close) or (conversation.closed and (new or memory.has_new_words)):
                 close(conversation)
         if len(new) < len(request.messages):  # Messages sent again are not stored, but still fill placeholders.
             masked = self._anonymizer.mask([*conversation.messages(), *request.messages], (), memory)

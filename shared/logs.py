@@ -33,6 +33,7 @@ def configure_logging(level: int) -> None:
         )
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
     logging.getLogger("cuecard").setLevel(level)
 
 

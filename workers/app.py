@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from celery import Celery, bootsteps, signals
+from celery.worker.consumer import Consumer
 from kombu import Queue
 
 from shared import metrics
@@ -20,6 +21,13 @@ from workers.installation import Installation
 from workers.pipeline import Pipeline
 
 _TASKS = Queue("cuecard.tasks", queue_arguments={"x-queue-type": "quorum"})
+
+
+class _TaskConsumer(Consumer):  # type: ignore[misc]
+    """Celery's own, less the step that would declare 28 queues for delayed tasks, of which cuecard has none."""
+
+    class Blueprint(Consumer.Blueprint):  # type: ignore[misc]
+        default_steps = tuple(step for step in Consumer.Blueprint.default_steps if "DelayedDelivery" not in step)
 
 
 def run_worker(installation: Installation, roles: Collection[Stage]) -> int:
@@ -37,7 +45,11 @@ def run_worker(installation: Installation, roles: Collection[Stage]) -> int:
     consumer = BatchConsumer(url, roles, partial(_handle, pipeline), chore)
 
     class LiveTraffic(bootsteps.StartStopStep):  # type: ignore[misc]
-        def start(self, _worker: object) -> None:
+        requires = ("celery.worker.components:Timer",)
+
+        def start(self, worker: Any) -> None:
+            # Celery notices a signal only when its loop wakes, which on an idle worker can take ten seconds.
+            worker.timer.call_repeatedly(0.25, lambda: None)
             consumer.start()
 
         def stop(self, _worker: object) -> None:
@@ -54,6 +66,7 @@ def run_worker(installation: Installation, roles: Collection[Stage]) -> int:
     # One process, never forked: CUDA and ONNX Runtime's threads do not survive a fork.
     worker = app.Worker(
         hostname=f"{'+'.join(roles)}.{time.time_ns():x}@%h",
+        consumer_cls=_TaskConsumer,
         pool="solo",
         concurrency=1,
         quiet=True,

@@ -1,11 +1,12 @@
 """Replace personal values with typed placeholders, reading each chat as a conversation."""
 
-import re
+import itertools
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ingest.anonymizer.addresses import find_addresses
-from ingest.anonymizer.labels import asked_for, bare_answers, stated_values
+from ingest.anonymizer.labels import Question, bare_answers, question_in, speaks_of_another, stated_values
 from ingest.anonymizer.memory import Memory
 from ingest.anonymizer.names import find_names, follows_title, is_used_as_name
 from ingest.anonymizer.numbers import find_numbers
@@ -16,16 +17,11 @@ from ingest.anonymizer.tokens import Token, tokenize
 from shared.chat import Message, Role
 from shared.lexicon import Trait, fold
 from shared.messages import RawMessage
-from shared.placeholders import PLACEHOLDER, Kind
+from shared.placeholders import Kind
 
 _NAMES = (Kind.NAME, Kind.AGENT_NAME)
 _REMEMBERED = (*_NAMES, Kind.USERNAME, Kind.SECRET)
 _FILLABLE = frozenset(Kind) - {Kind.CARD, Kind.SECRET, Kind.ID, Kind.LINK, Kind.DATE, Kind.AMOUNT}
-_SOMEONE_ELSE = re.compile(
-    r"\b(?:his|her|their|your|wife|husband|partner|son|daughter|mother|mom|mum|father|dad|sister|brother|friend"
-    r"|not|wrong|old|(?!it|that|here|what|there|name|id|email|number)\w+['’]s)s?\b[^.!?]*$",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -48,10 +44,11 @@ class Anonymizer:
         for name in names or ():
             _remember_words(tokenize(name), Kind.NAME, memory, certain=False)
         first_pass = []
-        for message, asked in _with_questions(conversation):
+        for message, question in _with_questions(conversation):
             tokens = tokenize(message.text)
-            spans = self._find(message, tokens, asked)
-            _remember(message, tokens, spans, memory)
+            spans = self._find(message, tokens, question.kinds)
+            _remember_names(tokens, spans, memory)
+            _remember_owners(message, spans, question, memory)
             first_pass.append((message, tokens, spans))
         return [_finish(message, tokens, spans, memory) for message, tokens, spans in first_pass]
 
@@ -72,6 +69,12 @@ class Anonymizer:
                 *_answer_or_names(message, tokens, asked),
             )
         )
+
+
+def mask_again(message: Message, memory: Memory) -> Message:
+    """Mask, in a stored message, the names that the chat has only now revealed."""
+    spans = _joined(message.text, list(_recalled(message.text, tokenize(message.text), memory)))
+    return Message(message.role, masked(message.text, spans), message.foreign | {span.kind for span in spans})
 
 
 def own_values(messages: Iterable[Masked], memory: Memory) -> dict[Kind, str]:
@@ -95,23 +98,14 @@ def _answer_or_names(message: RawMessage, tokens: Sequence[Token], asked: Collec
     return names + answers if Kind.NAME in asked else answers + names
 
 
-def _with_questions(conversation: Sequence[RawMessage | Message]) -> Iterator[tuple[RawMessage, set[Kind]]]:
+def _with_questions(conversation: Sequence[RawMessage | Message]) -> Iterator[tuple[RawMessage, Question]]:
     """Each raw message; for a customer's, with what the other side's latest turn asked for."""
-    turn: list[str] = []
-    asked: set[Kind] | None = None
-    answered = False
-    for message in conversation:
-        if message.role is not Role.CUSTOMER:
-            if answered:
-                turn, answered = [], False
-            turn.append(message.text)
-            asked = None
-        else:
-            answered = True
-        if isinstance(message, RawMessage):
-            if answered and asked is None:
-                asked = {kind for text in turn for kind in asked_for(PLACEHOLDER.sub("", text))}
-            yield message, asked or set()
+    turn: list[RawMessage | Message] = []
+    for by_customer, run in itertools.groupby(conversation, key=lambda message: message.role is Role.CUSTOMER):
+        earlier, turn = turn, list(run)
+        if raw := [message for message in turn if isinstance(message, RawMessage)]:
+            question = question_in(message.text for message in earlier if by_customer)
+            yield from ((message, question) for message in raw)
 
 
 def _identity(value: str, kind: Kind) -> str:
@@ -119,21 +113,20 @@ def _identity(value: str, kind: Kind) -> str:
     return "".join(filter(str.isalnum, fold(value.split()[0] if kind in _NAMES else value)))
 
 
-def _remember(message: RawMessage, tokens: Sequence[Token], spans: Sequence[Span], memory: Memory) -> None:
-    text, remaining = message.text, iter(tokens)
-    token = next(remaining, None)
+def _remember_names(tokens: Sequence[Token], spans: Sequence[Span], memory: Memory) -> None:
     for span in spans:
-        inside = []
-        while token and token.start < span.end:
-            inside += [token] if token.start >= span.start else []
-            token = next(remaining, None)
         if span.kind in _REMEMBERED:
-            _remember_words(inside, span.kind, memory, certain=span.own)
+            first, last = (bisect_left(tokens, edge, key=lambda token: token.start) for edge in (span.start, span.end))
+            _remember_words(tokens[first:last], span.kind, memory, certain=span.own)
+
+
+def _remember_owners(message: RawMessage, spans: Sequence[Span], question: Question, memory: Memory) -> None:
+    for span in spans:
         if message.role is Role.CUSTOMER:
-            lead_in = text[max(0, span.start - 40) : span.start]
-            span.own = span.own and span.kind in _FILLABLE and not _SOMEONE_ELSE.search(lead_in)
+            doubtful = question.about_another or speaks_of_another(message.text, span)
+            span.own = span.own and span.kind in _FILLABLE and not doubtful
         if span.own and (message.role is Role.CUSTOMER or span.kind is Kind.AGENT_NAME):
-            memory.add_own(_identity(text[span.start : span.end], span.kind), span.kind)
+            memory.add_own(_identity(message.text[span.start : span.end], span.kind), span.kind)
 
 
 def _remember_words(tokens: Iterable[Token], kind: Kind, memory: Memory, certain: bool) -> None:

@@ -1,12 +1,13 @@
 """Words that say what a value is: in its own message ("order 4021"), or in the agent's question."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ingest.anonymizer.spans import Span
 from ingest.anonymizer.tokens import Token
 from shared.lexicon import Trait, word_set
-from shared.placeholders import Kind
+from shared.placeholders import PLACEHOLDER, Kind
 
 _NUMBER = r"(?:\ ?(?:id|number|num|no|code)\b|\ ?\#)?"
 _LABELS = {
@@ -38,6 +39,11 @@ _LINK = r"(?:\s(?:is|was|be|as|for\s(?:it|you)|on\sfile|now|will|should|would|ha
 _STATED_VALUE = re.compile(rf"""(?:{_LINK}{{1,4}}\s*[:=]?|\s?[:=]|['’]s)\s*["“']?(?P<value>[^\s"”]+)""", re.I)
 _NEXT_VALUE = re.compile(r"""\s["“']?(?P<value>[^\s"”]+)""")
 _LABEL_FOLLOWS = re.compile(r"\s(?:is|was)\s(?:my|the)\s", re.IGNORECASE)
+RELATIVES = "wife|husband|partner|son|daughter|mother|mom|mum|father|dad|sister|brother|friend|colleague|boss"
+_ANOTHER = rf"(?:his|her|their|recipient|{RELATIVES})s?\b"
+_ANOTHER_PERSON = re.compile(rf"\b{_ANOTHER}", re.IGNORECASE)
+_NOT_MINE = re.compile(rf"\b(?:{_ANOTHER}|(?:your|not|wrong|old)\b)[^.!?]*$", re.IGNORECASE)
+_IS_ANOTHERS = re.compile(rf"[\s,(]{{1,3}}(?:(?:is|was|that['’]?s)\s)?(?:my\s)?{_ANOTHER}", re.IGNORECASE)
 _STATES = word_set("""
     incorrect invalid expired locked blocked forgotten unknown reset required weak misspelled rejected accepted
     disabled compromised hacked stolen updated secure unavailable successfully temporary associated linked attached
@@ -52,13 +58,26 @@ _REACH = 30
 """How many characters may stand between a label and its value."""
 
 
+class Question(NamedTuple):
+    kinds: frozenset[Kind]
+    about_another: bool
+
+
 def find_labels(text: str) -> list[Span]:
     return [Span(*found.span(), Kind(str(found.lastgroup))) for found in _LABEL.finditer(text)]
 
 
-def asked_for(text: str) -> set[Kind]:
-    """The kinds of value that an agent's message asks for."""
-    return {label.kind for label in find_labels(text)} if _REQUEST.search(text) else set()
+def question_in(turn: Iterable[str]) -> Question:
+    """What an agent's turn asks for."""
+    requests = " ".join(PLACEHOLDER.sub("", text) for text in turn if _REQUEST.search(text))
+    kinds = frozenset(label.kind for label in find_labels(requests))
+    return Question(kinds, about_another=bool(kinds and _ANOTHER_PERSON.search(requests)))
+
+
+def speaks_of_another(text: str, span: Span) -> bool:
+    """Whether the words around a customer's value cast doubt on its being theirs: "my wife's email is ..."."""
+    before = _NOT_MINE.search(text, max(0, span.start - 40), span.start)
+    return bool(before or _IS_ANOTHERS.match(text, span.end))
 
 
 def label_of(text: str, start: int, end: int) -> Kind | None:

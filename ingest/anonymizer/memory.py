@@ -22,6 +22,7 @@ class Memory:
     def __init__(self, fingerprint: Callable[[str], str] = str, stored: bytes | None = None) -> None:
         self._fingerprint = fingerprint
         self._state = msgspec.json.decode(stored, type=_State) if stored else _State()
+        self.has_new_words = False
 
     def dump(self) -> bytes:
         return msgspec.json.encode(self._state)
@@ -33,6 +34,7 @@ class Memory:
     def add_word(self, word: str, kind: Kind, certain: bool = False) -> None:
         key = self._fingerprint(word)
         if certain or key not in self._state.words:
+            self.has_new_words |= key not in self._state.words
             self._state.words[key] = kind
 
     def kind_of_word(self, word: str) -> Kind | None:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from enum import Enum, auto
 
+from ingest.anonymizer.labels import RELATIVES
 from ingest.anonymizer.spans import Span
 from ingest.anonymizer.tokens import Token
 from shared.chat import Role
@@ -33,8 +34,8 @@ _CUES = {
     Cue.INTRODUCTION: r"i['’]?m|i\sam|this\sis|(?:speaking|chatting|talking)\s(?:with|to)",
     Cue.GREETING: r"""hi|hello|hey|dear|thanks|thank\syou|sorry|welcome|bye|goodbye|ok|okay|morning|afternoon
         |evening|regards|sincerely|cheers""",
-    Cue.MENTION: r"""it['’]?s|it\sis|under|name[ds]?|called|miss|ask\sfor|spoke\s(?:with|to)
-        |wife|husband|partner|son|daughter|mother|mom|mum|father|dad|sister|brother|friend|colleague""",
+    Cue.MENTION: rf"""it['’]?s|it\sis|under|name[ds]?|called|miss|ask\sfor|spoke\s(?:with|to)
+        |{RELATIVES}""",
 }
 _CUE = re.compile(
     rf"""\b(?:{"|".join(f"(?P<{cue.name}>{words})" for cue, words in _CUES.items())})(?!\w)[\s,:"“-]{{0,4}}""",
@@ -46,7 +47,9 @@ _PARTICLES = word_set("van von de der den del della di da dos du la le al el bin
 _SUFFIXES = frozenset(("jr", "sr", "ii", "iii"))
 _FILLERS = word_set("yes yeah yep sure ok okay oh hi hello it its is i im i'm am this of course certainly")
 _NEVER = word_set("an as he good said made man more best begin early link visa french america")
+_AFTER_A_NAME = word_set("and from here i my")
 _MONTHS = word_set("january april may june july august")
+_FREQUENT = Trait.COMMON | Trait.EVERYDAY
 _LONGEST = 5
 
 
@@ -55,6 +58,8 @@ def find_names(text: str, tokens: Sequence[Token], role: Role, asked: Collection
     if Kind.NAME in asked and (answer := next((t for t in tokens if t.folded not in _FILLERS), None)):
         if cues.get(answer.start) not in _STRONG:
             cues[answer.start] = Cue.OWN_NAME
+    if role is Role.CUSTOMER and _is_bare_name(tokens):
+        cues.setdefault(tokens[0].start, Cue.ANY_NAME)
     if role is Role.AGENT and (signature := _SIGNATURE.search(text)):
         if not signature["word"] or not tokens[-1].is_word or _is_name(tokens[-1]):
             yield Span(signature.start(), tokens[-1].end, Kind.AGENT_NAME)
@@ -89,6 +94,14 @@ def _is_strange(token: Token) -> bool:
     return not token.is_word and not any(map(str.isdigit, token.text)) and len(token.text) > 1
 
 
+def _is_bare_name(tokens: Sequence[Token]) -> bool:
+    """Whether a message is a name and perhaps some numbers: the answer to a question that we did not see."""
+    said = [token for token in tokens if token.text.isalpha() and token.folded != "and"]
+    if not 1 <= len(said) <= 3 or said[0] is not tokens[0] or len(said[0].text) < 3:
+        return False
+    return all(_is_strange(word) or (_is_name(word) and not word.traits & _FREQUENT) for word in said)
+
+
 def _starts(tokens: Sequence[Token], place: int, cue: Cue | None) -> bool:
     token = tokens[place]
     following = tokens[place + 1] if place + 1 < len(tokens) and tokens[place + 1].gap == " " else None
@@ -109,9 +122,10 @@ def _starts(tokens: Sequence[Token], place: int, cue: Cue | None) -> bool:
         return not common and token.text.isalpha() and len(token.text) > 1 and (marked or surname_follows)
     if cue:
         if strange:
-            return _is_name(token) or token.text.istitle() or surname_follows
+            stands_alone = cue is Cue.INTRODUCTION and (following is None or following.folded in _AFTER_A_NAME)
+            return _is_name(token) or token.text.istitle() or surname_follows or stands_alone
         if token.traits & Trait.NAME and not common:
-            return marked or surname_follows or (given and following is None)
+            return marked or surname_follows or (given and (following is None or following.folded in _AFTER_A_NAME))
         return _is_name(token) and marked and (surname_follows or not following or cue is Cue.INTRODUCTION)
     if token.folded in _MONTHS and not surname_follows:
         return False
@@ -131,7 +145,7 @@ def _end(tokens: Sequence[Token], start: int, expected: bool) -> int:
         token, after_initial = tokens[place], len(tokens[place - 1].text) == 1
         if token.gap not in (" ", "  ", "-") and not (after_initial and token.gap in (".", ". ")):
             break
-        is_last = place + 1 == len(tokens) or tokens[place + 1].gap != " "
+        is_last = place + 1 == len(tokens) or tokens[place + 1].gap != " " or tokens[place + 1].text.isdecimal()
         if token.folded in _PARTICLES or (len(token.text) == 1 and token.text.isalpha() and token.folded != "i"):
             end = place + 1 if is_last else end
             continue

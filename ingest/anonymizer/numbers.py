@@ -40,6 +40,7 @@ def find_numbers(text: str, tokens: Sequence[Token], asked: Collection[Kind]) ->
     quantities = {found.start(): found.end() for found in _QUANTITY.finditer(text)}
     yield from _digit_runs(text, quantities, asked, len(tokens))
     yield from _codes(text, quantities, asked)
+    yield from _spaced_codes(text, tokens, quantities, asked)
 
 
 def _digit_runs(text: str, quantities: dict[int, int], asked: Collection[Kind], length: int) -> Iterator[Span]:
@@ -71,6 +72,30 @@ def _codes(text: str, quantities: dict[int, int], asked: Collection[Kind]) -> It
             ids = (Kind.ACCOUNT_ID, Kind.ORDER_ID, Kind.SECRET)
             kinds = (*ids, Kind.USERNAME) if code.isupper() else (Kind.USERNAME, *ids)
             yield _typed(text, *found.span(), asked, kinds)
+
+
+def _spaced_codes(
+    text: str, tokens: Sequence[Token], quantities: dict[int, int], asked: Collection[Kind]
+) -> Iterator[Span]:
+    """Codes in pieces, as they are dictated: "kyf 176", "c 4 rt 42"."""
+    run: list[Token] = []
+    for token in (*tokens, None):
+        is_piece = token is not None and _is_piece(token)
+        if run and not (token and is_piece and token.gap == " "):
+            start, end = run[0].start, run[-1].end
+            digits = sum(len(piece.text) for piece in run if piece.text.isdecimal())
+            letters = end - start - digits - (len(run) - 1)
+            measures = len(run) == 2 and quantities.get(start, 0) >= end
+            if digits and letters and digits + letters >= 5 and not measures:
+                yield _typed(text, start, end, asked, (Kind.ORDER_ID, Kind.ACCOUNT_ID, Kind.SECRET))
+            run = []
+        run += [token] if token and is_piece else []
+
+
+def _is_piece(token: Token) -> bool:
+    if len(token.text) == 1:
+        return token.folded not in "aiu"
+    return token.text.isdecimal() or (len(token.text) <= 4 and token.text.isalpha() and not token.is_word)
 
 
 def _spoken(text: str, tokens: Sequence[Token], asked: Collection[Kind]) -> Iterator[Span]:

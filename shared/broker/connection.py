@@ -4,12 +4,14 @@ import ssl
 import struct
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 import amqp
 import kombu
 from amqp import serialization
+from kombu.exceptions import OperationalError
 
-BROKER_ERRORS = (OSError, amqp.AMQPError, kombu.exceptions.OperationalError)
+BROKER_ERRORS = (OSError, amqp.AMQPError, OperationalError)
 """kombu's own `connection_errors` lacks the last."""
 
 _HEARTBEAT_SECONDS = 20
@@ -28,7 +30,7 @@ def tls_options(url: str) -> dict[str, Any] | bool:
     """Left to itself, kombu would accept any certificate."""
     if not url.startswith("amqps://"):
         return False
-    return {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": kombu.utils.url.parse_url(url)["hostname"]}
+    return {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": urlsplit(url).hostname}
 
 
 def open_channel(connection: kombu.Connection) -> amqp.Channel:

@@ -8,7 +8,7 @@ from workers.ranker.turn_inputs import STYLE_WIDTH, WINDOW
 
 _HIDDEN = 128
 _ECHO_WIDTH = 128
-"""Leading components of a message's own vector, by which a reply is compared with the messages before it."""
+"""The part of a message's own vector by which a reply is compared with the messages before it."""
 _DROPOUT = 0.3
 _SCALE = 12
 
