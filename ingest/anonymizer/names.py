@@ -97,7 +97,7 @@ def _is_strange(token: Token) -> bool:
 def _is_bare_name(tokens: Sequence[Token]) -> bool:
     """Whether a message is a name and perhaps some numbers: the answer to a question that we did not see."""
     said = [token for token in tokens if token.text.isalpha() and token.folded != "and"]
-    if not 1 <= len(said) <= 3 or said[0] is not tokens[0] or len(said[0].text) < 3:
+    if not 1 <= len(said) <= 3 or said[0] is not tokens[0] or len(said[0].text) < 3 or said[0].text[1:].isupper():
         return False
     return all(_is_strange(word) or (_is_name(word) and not word.traits & _FREQUENT) for word in said)
 

@@ -23,12 +23,13 @@ class Trait:
 
 
 _CHAT_WORDS = """
-    ah ahh alright app apps asap aww btw bye cant cc couldnt cvv didnt dm dms doesnt dont eg email emailed emails
-    etc faq faqs fyi gonna gotcha gotta haha hadnt hasnt havent hello hey heya hi hiya hmm hows howdy id idk ids
-    ill im info isnt ive lemme lets login logout lol maam madam mam mr mrs ms nah nope np oh ok okay okey omg
-    online oops pls plz promo reship sec shouldnt sir sms ssn thanks thanx thats theres theyre thx ty u uh um ur
-    url username usernames wanna wasnt webpage website werent whats wheres wifi wont wouldnt ya yay yea yeah yep
-    i i'd i'll i'm i've um umm ummm youre youve yup zip zipcode monday tuesday wednesday thursday friday saturday sunday
+    acct ah ahh alright app apps asap aww btw bye cant cc couldnt cvv didnt dm dms doesnt dont eg email emailed
+    emails etc faq faqs friday fyi gonna gotcha gotta hadnt haha hasnt havent hello hey heya hi hiya hmm hmmm hmmmm
+    howdy hows i i'd i'll i'm i've id idk ids ill im info isnt ive lemme lets login logout lol maam madam mam monday
+    mr mrs ms nah nope np oh ok okay okey okie omg online oops paypal pls plz promo reship saturday sec shouldnt sir
+    sms ssn sunday thanks thankyou thanx thats theres theyre thks thnx thursday thx tuesday ty u uh um umm ummm ur
+    url username usernames wanna wasnt webpage website wednesday werent whats wheres wifi wont wouldnt ya yay yea
+    yeah yep youre youve yup zip zipcode
 """
 
 

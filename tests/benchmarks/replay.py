@@ -77,19 +77,27 @@ def replay(client, send, chats, in_flight, between=lambda: None):
     return seconds
 
 
+def processes(daemons):
+    return [member for daemon in daemons for member in (daemon.process, *daemon.process.children(recursive=True))]
+
+
 def cpu_seconds(daemons):
-    family = [member for daemon in daemons for member in (daemon.process, *daemon.process.children(recursive=True))]
-    return sum(sum(member.cpu_times()[:4]) for member in family)
+    return sum(sum(process.cpu_times()[:4]) for process in processes(daemons))
+
+
+def memory_bytes(daemons):
+    """Pages that processes share count once (PSS), where the system tells."""
+    return sum(getattr(info := process.memory_full_info(), "pss", info.uss) for process in processes(daemons))
 
 
 def measure(stack, workers, send, warm_up, alone, together):
-    servers, processes = [stack.broker.daemon, stack.database.daemon], [worker.process for worker in workers]
+    servers = [stack.broker.daemon, stack.database.daemon]
     peak, sampled = 0, 0
 
     def sample_memory():
         nonlocal peak, sampled
-        if time.monotonic() > sampled + 0.2:
-            peak, sampled = max(peak, sum(process.memory_info().rss for process in processes)), time.monotonic()
+        if time.monotonic() > sampled + 1:
+            peak, sampled = max(peak, memory_bytes(workers)), time.monotonic()
 
     with closing(Platform(stack.broker.url)) as client:
         replay(client, send, warm_up, IN_FLIGHT)
@@ -109,24 +117,23 @@ def measure(stack, workers, send, warm_up, alone, together):
 
 
 def start_stock(stack, folder, learned, cleanup):
-    """A single-threaded worker for each core, which is its fastest setting."""
+    """Celery's default pool: a process for each core, each with one thread."""
     replies = folder / "replies.json"
     replies.write_text(json.dumps(list({m.text for chat in learned for m in chat.messages if m.role == "agent"})))
     with closing(psycopg2.connect(stack.database.url)) as database, database, database.cursor() as cursor:
         cursor.execute("CREATE TABLE stock (id text, seq integer, text text, PRIMARY KEY (id, seq))")
     environment = stack.environment | {"STOCK_REPLIES": replies, "OMP_NUM_THREADS": 1}
-    celery = [sys.executable, "-m", "celery", "-A", "tests.benchmarks.stock", "worker", "--pool=solo", "-c1"]
-    workers = [Daemon(folder, f"stock{number}") for number in range(os.cpu_count())]
+    celery = [sys.executable, "-m", "celery", "-A", "tests.benchmarks.stock", "worker"]
+    worker = Daemon(folder, "stock")
+    cleanup.callback(worker.stop)
     with closing(Platform(stack.broker.url)) as client:
         client.channel.queue_declare("stock", durable=True)
-        for number, worker in enumerate(workers, 1):
-            cleanup.callback(worker.stop)
-            worker.start(
-                [*celery, "--without-mingle", "--without-gossip", "--without-heartbeat"],
-                environment,
-                lambda count=number: client.channel.queue_declare("stock", passive=True).method.consumer_count == count,
-            )
-    return workers
+        worker.start(
+            [*celery, "--without-mingle", "--without-gossip", "--without-heartbeat"],
+            environment,
+            lambda: client.channel.queue_declare("stock", passive=True).method.consumer_count > 0,
+        )
+    return [worker]
 
 
 @click.command()

@@ -18,9 +18,7 @@ from shared.settings import Settings
 
 settings = Settings.from_environment()
 app = Celery("stock", broker=settings.broker_url, backend="rpc://")
-app.conf.update(
-    task_queues=[Queue("stock", routing_key="stock")], task_acks_late=True, worker_enable_remote_control=False
-)
+app.conf.update(task_queues=[Queue("stock", routing_key="stock")], worker_enable_remote_control=False)
 
 
 @cache

@@ -1,6 +1,7 @@
 """The `cuecard` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
 
 import logging
+import os
 import sys
 
 import click
@@ -18,6 +19,9 @@ def cli() -> None:
     CUECARD_BROKER_URL for RabbitMQ. To see it work, run `cuecard demo`.
     """
     from shared.logs import configure_logging
+
+    # OpenMP's threads spin while they wait, which makes training ten times slower beside any other busy process.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
     configure_logging(logging.INFO if click.get_current_context().invoked_subcommand == "worker" else logging.WARNING)
 

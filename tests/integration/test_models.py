@@ -1,0 +1,127 @@
+"""Training and serving through the command line, on the embedded default."""
+
+import json
+
+import msgspec
+import pytest
+
+from tests.support.product import Product, agent, customer
+from workers import sample_shop
+
+LATE = [customer("Tracking hasn't moved in five days.")]
+ASKED = [
+    customer("I'd like to cancel my order."),
+    agent("I can look into that. May I have your name and order number?"),
+    customer("I'm Ana Ruiz and the order is 40213377"),
+]
+DRAFTS = ["That's cancelled for you. Nothing will be shipped.", "Try a paste of baking soda and water."]
+
+
+def test_the_default_names_the_issue_and_suggests_a_fitting_reply(trained_shop):
+    named, suggested = trained_shop.pipe({"type": "classify", "messages": LATE}, {"type": "suggest", "messages": LATE})
+    assert named["issue"].items() >= {"type": "delivery", "subtype": "late"}.items()
+    assert suggested["issue"] == named["issue"]
+    confidences = [suggestion["confidence"] for suggestion in suggested["suggestions"]]
+    assert len(confidences) == 3
+    assert confidences == sorted(confidences, reverse=True)
+    assert "order" in suggested["suggestions"][0]["text"]
+
+
+def test_openings_and_closings_are_suggested_too(trained_shop):
+    done = [*ASKED, agent(DRAFTS[0]), customer("Thanks, that's all I needed.")]
+    opening, closing = trained_shop.pipe(*({"type": "suggest", "messages": chat} for chat in ([], done)))
+    assert opening["issue"] is None
+    assert "How can I help" in opening["suggestions"][0]["text"]
+    assert any(word in closing["suggestions"][0]["text"] for word in ("welcome", "Goodbye", "Any time"))
+
+
+def test_placeholders_are_filled_from_the_request_and_fields_come_first(trained_shop):
+    ask = {"type": "suggest", "messages": ASKED, "top_k": 10, "min_confidence": 0}
+    own, given = (
+        {suggestion["template"]: suggestion["text"] for suggestion in reply["suggestions"]}
+        for reply in trained_shop.pipe(ask, ask | {"fields": {"name": "Dr Ruiz"}})
+    )
+    template = "Thanks <NAME>. Order <ORDER_ID> is cancelled, and you'll get a full refund."
+    assert own[template].startswith("Thanks Ana. Order 40213377 is")
+    assert given[template].startswith("Thanks Dr Ruiz. Order 40213377 is")
+
+
+def test_nothing_is_suggested_below_the_asked_confidence(trained_shop):
+    assert trained_shop.pipe({"type": "suggest", "messages": LATE, "min_confidence": 1})[0]["suggestions"] == []
+
+
+def test_a_drafts_score_does_not_depend_on_the_other_drafts(trained_shop):
+    many, alone, none = (
+        trained_shop.pipe({"type": "score", "messages": ASKED, "candidates": drafts})[0]["scores"]
+        for drafts in ([*DRAFTS, "", *(f"draft {n}" for n in range(200))], DRAFTS[:1], [])
+    )
+    assert 0 < many[1] < 0.5 < many[0] < 1
+    assert alone == pytest.approx(many[:1], rel=1e-4)
+    assert none == []
+
+
+def test_a_stored_conversation_gets_the_same_templates_as_a_whole_one(trained_shop):
+    _, live, whole = trained_shop.pipe(
+        {"type": "append", "conversation_id": "same", "messages": ASKED[:-1]},
+        {"type": "suggest", "conversation_id": "same", "messages": ASKED[-1:]},
+        {"type": "suggest", "messages": ASKED},
+    )
+    assert [s["text"] for s in live["suggestions"]] == [s["text"] for s in whole["suggestions"]] != []
+
+
+def test_evaluate_measures_on_held_out_chats_beside_bm25(trained_shop):
+    report = json.loads(trained_shop.run("evaluate", "--json").stdout)
+    assert report["chats"] == 28
+    assert report["issues"]["default"]["accuracy"] > 0.9
+    assert report["replies"]["default"]["recall@10"] > report["replies"]["BM25"]["recall@10"] > 0.1
+    assert "T5 BLEU" in trained_shop.run("evaluate").stdout
+
+
+def test_the_papers_method_trains_and_serves_with_the_class_and_without(shop_copy):
+    shop_copy.run("train", "--method", "paper")
+    suggested, scored = shop_copy.pipe(
+        {"type": "suggest", "messages": ASKED}, {"type": "score", "messages": ASKED, "candidates": [*DRAFTS, ""]}
+    )
+    assert suggested["issue"]["type"] == "orders"
+    assert len(suggested["suggestions"]) == 3
+    assert scored["scores"][0] > scored["scores"][1]
+    replies = json.loads(shop_copy.run("evaluate", "--json").stdout)["replies"]
+    assert replies["paper"] != replies["paper, no issue type"]
+
+
+def test_a_ranker_keeps_its_own_classifier_when_another_is_trained(shop_copy):
+    [before] = shop_copy.pipe({"type": "suggest", "messages": LATE})
+    shop_copy.ingest({"id": n, "issue_type": "abuse", "messages": [customer("you are useless")]} for n in range(9))
+    shop_copy.run("train", "classifier")
+    after, new = shop_copy.pipe(
+        {"type": "suggest", "messages": LATE}, {"type": "classify", "messages": [customer("you are useless")]}
+    )
+    assert after["suggestions"] == before["suggestions"]
+    assert new["issue"]["type"] == "abuse"
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_a_few_chats_with_no_labels_give_replies_and_no_issue(method, tmp_path, tiny_encoder):
+    product = Product(tmp_path, tiny_encoder)
+    leak = {"messages": [customer("where did you leave my parcel"), agent("It is behind the shed at zubeldia farm")]}
+    product.ingest([*(msgspec.structs.replace(chat, issue_type=None) for chat in sample_shop.chats(3)), leak])
+    assert "classifier: not trained" in product.run("train", "--method", method).stdout
+    [reply] = product.pipe({"type": "suggest", "messages": leak["messages"][:1], "top_k": 50, "min_confidence": 0})
+    assert reply["issue"] is None
+    assert reply["suggestions"]
+    assert not any(b"zubeldia" in path.read_bytes() for path in product.settings.model_cache.iterdir())
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_chats_with_no_agent_give_a_classifier_and_no_ranker(method, tmp_path, tiny_encoder):
+    product = Product(tmp_path, tiny_encoder)
+    said = {
+        "refunds": ["where is my refund", "refund me", "no refund yet"],
+        "account": ["locked account", "my account"],
+    }
+    product.ingest({"issue_type": name, "messages": [customer(text)]} for name in said for text in said[name])
+    assert "ranker: not trained" in product.run("train", "--method", method).stdout
+    named, suggested = product.pipe(*({"type": t, "messages": [customer("a refund")]} for t in ("classify", "suggest")))
+    assert named["issue"]["type"] == "refunds"
+    assert suggested["error"]["code"] == "no_model"
+    assert "agent replies" in product.run("train", "ranker", status=1).stderr
