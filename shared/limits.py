@@ -7,7 +7,7 @@ HEADING_BYTES = 16 << 20
 """A request too large to serve, but whose id is still read for the error reply."""
 
 TEXT_CHARACTERS = 20_000
-"""A message, a candidate or a field's value."""
+"""A message or a candidate."""
 
 CHAT_MESSAGES = 2_000
 CHAT_CHARACTERS = 1_000_000
@@ -16,4 +16,4 @@ SUGGESTIONS = 50
 NAMES = 100
 
 KEY_CHARACTERS = 256
-"""An id, a label or a name."""
+"""An id, a label, a name or a field's value."""

@@ -71,7 +71,7 @@ class Suggest(_Request, frozen=True, kw_only=True):
     messages: RawMessages
     top_k: Annotated[int, Meta(ge=1, le=limits.SUGGESTIONS)] = 3
     min_confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
-    fields: Annotated[dict[Label, Text | int | float | None], Meta(max_length=limits.NAMES)] | None = None
+    fields: Annotated[dict[Label, Label | int | float | None], Meta(max_length=limits.NAMES)] | None = None
 
 
 class Score(_Request, frozen=True, kw_only=True):

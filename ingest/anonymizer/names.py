@@ -99,7 +99,11 @@ def _is_bare_name(tokens: Sequence[Token]) -> bool:
     said = [token for token in tokens if token.text.isalpha() and token.folded != "and"]
     if not 1 <= len(said) <= 3 or said[0] is not tokens[0] or len(said[0].text) < 3 or said[0].text[1:].isupper():
         return False
-    return all(_is_strange(word) or (_is_name(word) and not word.traits & _FREQUENT) for word in said)
+    listed = [_is_name(word) and not word.traits & _FREQUENT for word in said]
+    # In another language every word is strange, so strangeness alone counts only for one or two in Latin letters.
+    if not any(listed) and (len(said) > 2 or not said[0].folded.isascii()):
+        return False
+    return all(known or _is_strange(word) for word, known in zip(said, listed, strict=True))
 
 
 def _starts(tokens: Sequence[Token], place: int, cue: Cue | None) -> bool:

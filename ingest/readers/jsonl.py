@@ -26,6 +26,9 @@ def read_records(paths: Iterable[Path], record: type[T], reject: OnRejection) ->
         try:
             with open_source(path) as stream:
                 for number, line in enumerate(lines(stream, limits.DOCUMENT_BYTES), 1):
+                    if number == 1 and (layout := _other_layout(line)):
+                        reject(Rejection(str(path), number, layout))
+                        break
                     if not is_blank(line):
                         try:
                             yield decode(line, decoder)
@@ -35,6 +38,14 @@ def read_records(paths: Iterable[Path], record: type[T], reject: OnRejection) ->
             reject(Rejection(str(path), number + 1, "the gzip data is damaged or cut short from here on"))
         except OSError as error:
             reject(Rejection(str(path), number + 1, f"cannot be read from here on ({error.strerror})"))
+
+
+def _other_layout(first_line: bytes) -> str | None:
+    """One clear cause for a whole file, where each of its lines would fail with a confusing one."""
+    start = first_line.removeprefix(codecs.BOM_UTF8).strip()
+    if start in (b"[", b"{") or start.startswith(b"[{"):
+        return "this is one JSON document, not a record a line; convert it, for an array with `jq -c '.[]'`"
+    return None
 
 
 def lines(stream: IO[bytes] | gzip.GzipFile, limit: int) -> Iterator[bytes]:

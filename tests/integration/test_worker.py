@@ -40,7 +40,7 @@ def test_bad_messages_get_errors_and_harm_neither_their_batch_nor_the_worker(clu
         ),
         ("big", "too_large", client.send(type="classify", id="big", messages=[customer("zubeldia " * 300_000)])),
         ("odd", "invalid_request", client.send(type="dance", id="odd")),
-        (None, "invalid_request", client.publish(CLOSE, "cuecard.classifier", exchange="")),
+        ("r", "invalid_request", client.publish(CLOSE, "cuecard.classifier", exchange="")),
     ]
     good = client.publish(CLOSE, "close", content_encoding="utf-16", headers={"timestamp_in_ms": "soon"})
     worker = cluster.start("ingest", "classifier")

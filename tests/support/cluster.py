@@ -41,7 +41,9 @@ class Cluster:
 
 
 def events(worker):
-    return [json.loads(line)["event"] for line in worker.daemon.log.read_text().splitlines()]
+    """The log file also has standard output, where Celery announces a shutdown."""
+    lines = worker.daemon.log.read_text().replace("\nworker: Warm shutdown (MainProcess)\n", "").splitlines()
+    return [json.loads(line)["event"] for line in lines]
 
 
 def metric(worker, name, **labels):

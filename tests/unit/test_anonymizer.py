@@ -71,6 +71,9 @@ def test_each_kind_of_value_gets_its_placeholder(raw, expected):
         "my password is wrong and my name is misspelled",
         "Sorry! The kettle broke.so annoying",
         "I'm very sorry, this is unacceptable",
+        "我的订单还没有到",
+        "где заказ",
+        "kein Geld erhalten",
         "Thanks <NAME>, order <ORDER_ID> is on its way",
     ],
 )

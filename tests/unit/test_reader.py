@@ -1,4 +1,5 @@
 import gzip
+import json
 
 import pytest
 
@@ -38,6 +39,13 @@ def test_a_bad_line_costs_that_line_alone(tmp_path):
     assert ids == ["a", "b"]
     assert [rejection.line for rejection in rejections] == [2, 3, 4]
     assert str(rejections[2]) == f"{path}:4: messages is required"
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_gets_one_message_that_says_what_to_do(tmp_path, indent):
+    (path := tmp_path / "chats.json").write_text(json.dumps([{"messages": [customer("hi")]}] * 3, indent=indent))
+    _, [rejection] = read(path)
+    assert "jq -c" in rejection.cause
 
 
 def test_a_cut_off_gzip_file_gives_what_it_holds_and_says_so(tmp_path):
