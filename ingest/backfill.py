@@ -10,7 +10,7 @@ import msgspec
 
 from ingest.anonymizer import Anonymizer
 from ingest.anonymizer.memory import Memory
-from ingest.conversation import clean_label, close, place_messages
+from ingest.conversation import add_messages, clean_label, close, place_messages
 from ingest.records import RawChat
 from shared.messages import started_at
 from shared.store.conversations import Conversation, Conversations
@@ -54,9 +54,6 @@ def chunks(records: Iterable[T], size: int) -> Iterator[list[T]]:
 
 def _prepare(chat: RawChat, anonymizer: Anonymizer, keys: Keys) -> Conversation:
     identity = msgspec.json.encode(chat.messages) if chat.id is None else chat.id
-    placed = place_messages(chat.messages)
-    places = sorted(placed)
-    masked = anonymizer.mask([placed[place] for place in places], chat.names, Memory())
     conversation = Conversation(
         key=keys.of("conversation", identity),
         draw=draw(identity),
@@ -64,8 +61,8 @@ def _prepare(chat: RawChat, anonymizer: Anonymizer, keys: Keys) -> Conversation:
         issue_type=clean_label(chat.issue_type),
         sub_issue_type=clean_label(chat.sub_issue_type),
         started_at=started_at(chat.messages),
-        history={place: result.message for place, result in zip(places, masked, strict=True)},
     )
+    add_messages(conversation.history, place_messages(chat.messages), chat.names, anonymizer, Memory())
     close(conversation)
     content = (list(conversation.history.items()), conversation.issue_type, conversation.sub_issue_type)
     encoded = msgspec.json.encode((content, conversation.started_at, conversation.user_key), order="deterministic")

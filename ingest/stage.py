@@ -6,18 +6,18 @@ from functools import partial
 
 from cachetools import TTLCache, cached
 
-from ingest.anonymizer import Anonymizer, Masked, mask_again, own_values
+from ingest.anonymizer import Anonymizer, Masked, own_values
 from ingest.anonymizer.memory import Memory
-from ingest.conversation import clean_label, close, place_messages
+from ingest.conversation import add_messages, clean_label, close, place_messages
 from shared import limits
 from shared.chat import Message, spoken
 from shared.errors import TooLargeError
 from shared.jobs import Job
-from shared.messages import Append, Classify, Close, RawMessage, Request, Score, started_at
+from shared.messages import Append, Classify, Close, Request, Score, started_at
 from shared.placeholders import Kind
 from shared.replies import Failed, Reply, Stored
 from shared.store.catalog import Catalog
-from shared.store.conversations import Conversation, Conversations, Place
+from shared.store.conversations import Conversation, Conversations
 from shared.store.database import Database
 from shared.store.keys import Keys, draw
 
@@ -71,24 +71,20 @@ class IngestStage:
             self._anonymizer, self._revision = Anonymizer(self._catalog.titles()), revision
 
     def _serve_alone(self, request: Request) -> Job | Reply:
-        memory, placed = Memory(), place_messages(request.messages)
-        masked = self._anonymizer.mask([placed[place] for place in sorted(placed)], request.names, memory)
+        memory = Memory()
+        masked = add_messages({}, place_messages(request.messages), request.names, self._anonymizer, memory)
         return self._result(request, [result.message for result in masked], masked, memory)
 
     def _serve(self, request: Request, conversation: Conversation) -> Job | Reply:
         history, request_key = conversation.history, self._keys.of("request", request.id)
         repeated = conversation.has_applied(request_key)
         new = {} if repeated else place_messages(request.messages, history)
-        both: dict[Place, RawMessage | Message] = {**history, **new}
-        characters = sum(len(message.text) for message in both.values())
-        if new and (len(both) > limits.CHAT_MESSAGES or characters > limits.CHAT_CHARACTERS):
+        characters = sum(len(message.text) for messages in (history, new) for message in messages.values())
+        if new and (len(history) + len(new) > limits.CHAT_MESSAGES or characters > limits.CHAT_CHARACTERS):
             return Failed.because(request.id, TooLargeError(_FULL))
 
         memory = Memory(partial(self._fingerprint, conversation.key), conversation.memory)
-        masked = self._anonymizer.mask([both[place] for place in sorted(both)], request.names, memory)
-        if memory.has_new_words:
-            history.update({place: mask_again(message, memory) for place, message in history.items()})
-        history.update(zip(sorted(new), (result.message for result in masked), strict=True))
+        masked = add_messages(history, new, request.names, self._anonymizer, memory)
         if not repeated:
             self._record(request, conversation, memory)
             if new or isinstance(request, Close):

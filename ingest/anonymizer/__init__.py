@@ -4,6 +4,7 @@ import itertools
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ingest.anonymizer.addresses import find_addresses
 from ingest.anonymizer.labels import Question, bare_answers, question_in, speaks_of_another, stated_values
@@ -13,7 +14,7 @@ from ingest.anonymizer.numbers import find_numbers
 from ingest.anonymizer.patterns import find_shapes
 from ingest.anonymizer.products import Products
 from ingest.anonymizer.spans import Span, disjoint, masked
-from ingest.anonymizer.tokens import Token, tokenize
+from ingest.anonymizer.tokens import Token, plain, tokenize
 from shared.chat import Message, Role
 from shared.lexicon import Trait, fold
 from shared.messages import RawMessage
@@ -33,6 +34,15 @@ class Masked:
     message: Message
 
 
+class _Reading(NamedTuple):
+    """What a message shows by itself."""
+
+    source: RawMessage
+    text: str
+    tokens: list[Token]
+    spans: list[Span]
+
+
 class Anonymizer:
     def __init__(self, product_titles: Iterable[str] = ()) -> None:
         self._products = Products(product_titles)
@@ -42,38 +52,37 @@ class Anonymizer:
     ) -> list[Masked]:
         """Anonymize the raw messages of a conversation. Those already anonymized only give context."""
         for name in names or ():
-            _remember_words(tokenize(name), Kind.NAME, memory, certain=False)
+            _remember_words(tokenize(plain(name)), Kind.NAME, memory, certain=False)
         first_pass = []
         for message, question in _with_questions(conversation):
-            tokens = tokenize(message.text)
-            spans = self._find(message, tokens, question.kinds)
-            _remember_names(tokens, spans, memory)
-            _remember_owners(message, spans, question, memory)
-            first_pass.append((message, tokens, spans))
-        return [_finish(message, tokens, spans, memory) for message, tokens, spans in first_pass]
+            reading = self._read(message, question.kinds)
+            _remember_names(reading, memory)
+            _remember_owners(reading, question, memory)
+            first_pass.append(reading)
+        return [_finish(reading, memory) for reading in first_pass]
 
     def mask_draft(self, text: str, memory: Memory) -> Message:
         """Anonymize an agent's draft. The memory learns nothing from it, so no draft affects another."""
-        message, tokens = RawMessage(Role.AGENT, text), tokenize(text)
-        return _finish(message, tokens, self._find(message, tokens, ()), memory).message
+        return _finish(self._read(RawMessage(Role.AGENT, text), ()), memory).message
 
-    def _find(self, message: RawMessage, tokens: Sequence[Token], asked: Collection[Kind]) -> list[Span]:
-        text = message.text
-        return disjoint(
-            (
-                *self._products.find(tokens),
-                *find_shapes(text),
-                *find_addresses(text, tokens, asked),
-                *find_numbers(text, tokens, asked),
-                *stated_values(text, tokens),
-                *_answer_or_names(message, tokens, asked),
-            )
+    def _read(self, message: RawMessage, asked: Collection[Kind]) -> _Reading:
+        tokens = tokenize(text := plain(message.text))
+        names, answers = find_names(text, tokens, message.role, asked), bare_answers(text, tokens, asked)
+        spans = (  # Where two cover the same words, the first gives the kind.
+            *self._products.find(tokens),
+            *find_shapes(text),
+            *find_addresses(text, tokens, asked),
+            *find_numbers(text, tokens, asked),
+            *stated_values(text, tokens),
+            *((*names, *answers) if Kind.NAME in asked else (*answers, *names)),
         )
+        return _Reading(message, text, tokens, disjoint(spans))
 
 
 def mask_again(message: Message, memory: Memory) -> Message:
     """Mask, in a stored message, the names that the chat has only now revealed."""
-    spans = _joined(message.text, list(_recalled(message.text, tokenize(message.text), memory)))
+    text = plain(message.text)
+    spans = _joined(text, list(_recalled(text, tokenize(text), memory)))
     return Message(message.role, masked(message.text, spans), message.foreign | {span.kind for span in spans})
 
 
@@ -82,7 +91,7 @@ def own_values(messages: Iterable[Masked], memory: Memory) -> dict[Kind, str]:
     values: dict[Kind, str] = {}
     for result in messages:
         for span in result.spans:
-            value = result.source.text[span.start : span.end]
+            value = plain(result.source.text[span.start : span.end])
             if span.own and memory.has_only_one(span.kind) and memory.kind_of_own(_identity(value, span.kind)):
                 if span.kind in _NAMES:
                     value = value.split()[0]
@@ -91,20 +100,13 @@ def own_values(messages: Iterable[Masked], memory: Memory) -> dict[Kind, str]:
     return values
 
 
-def _answer_or_names(message: RawMessage, tokens: Sequence[Token], asked: Collection[Kind]) -> list[Span]:
-    """Where both cover the same words, the first gives the kind: a name, if one was asked for."""
-    names = list(find_names(message.text, tokens, message.role, asked))
-    answers = list(bare_answers(message.text, tokens, asked))
-    return names + answers if Kind.NAME in asked else answers + names
-
-
 def _with_questions(conversation: Sequence[RawMessage | Message]) -> Iterator[tuple[RawMessage, Question]]:
     """Each raw message; for a customer's, with what the other side's latest turn asked for."""
     turn: list[RawMessage | Message] = []
     for by_customer, run in itertools.groupby(conversation, key=lambda message: message.role is Role.CUSTOMER):
         earlier, turn = turn, list(run)
         if raw := [message for message in turn if isinstance(message, RawMessage)]:
-            question = question_in(message.text for message in earlier if by_customer)
+            question = question_in(plain(message.text) for message in earlier if by_customer)
             yield from ((message, question) for message in raw)
 
 
@@ -113,20 +115,22 @@ def _identity(value: str, kind: Kind) -> str:
     return "".join(filter(str.isalnum, fold(value.split()[0] if kind in _NAMES else value)))
 
 
-def _remember_names(tokens: Sequence[Token], spans: Sequence[Span], memory: Memory) -> None:
-    for span in spans:
+def _remember_names(reading: _Reading, memory: Memory) -> None:
+    tokens = reading.tokens
+    for span in reading.spans:
         if span.kind in _REMEMBERED:
             first, last = (bisect_left(tokens, edge, key=lambda token: token.start) for edge in (span.start, span.end))
             _remember_words(tokens[first:last], span.kind, memory, certain=span.own)
 
 
-def _remember_owners(message: RawMessage, spans: Sequence[Span], question: Question, memory: Memory) -> None:
+def _remember_owners(reading: _Reading, question: Question, memory: Memory) -> None:
+    message, text, _, spans = reading
     for span in spans:
         if message.role is Role.CUSTOMER:
-            doubtful = question.about_another or speaks_of_another(message.text, span)
+            doubtful = question.about_another or speaks_of_another(text, span)
             span.own = span.own and span.kind in _FILLABLE and not doubtful
         if span.own and (message.role is Role.CUSTOMER or span.kind is Kind.AGENT_NAME):
-            memory.add_own(_identity(message.text[span.start : span.end], span.kind), span.kind)
+            memory.add_own(_identity(text[span.start : span.end], span.kind), span.kind)
 
 
 def _remember_words(tokens: Iterable[Token], kind: Kind, memory: Memory, certain: bool) -> None:
@@ -137,9 +141,9 @@ def _remember_words(tokens: Iterable[Token], kind: Kind, memory: Memory, certain
                 memory.add_word(token.folded, kind, certain)
 
 
-def _finish(message: RawMessage, tokens: Sequence[Token], spans: list[Span], memory: Memory) -> Masked:
+def _finish(reading: _Reading, memory: Memory) -> Masked:
     """Add what the whole chat tells, and settle whose each value is."""
-    text = message.text
+    message, text, tokens, spans = reading
     if memory.has_words:
         spans = _joined(text, disjoint((*spans, *_recalled(text, tokens, memory))))
     for span in spans:
@@ -150,7 +154,7 @@ def _finish(message: RawMessage, tokens: Sequence[Token], spans: list[Span], mem
         elif message.role is not Role.CUSTOMER and span.kind not in _NAMES:
             span.own = False
     foreign = frozenset(span.kind for span in spans if not span.own)
-    return Masked(message, spans, Message(message.role, masked(text, spans), foreign))
+    return Masked(message, spans, Message(message.role, masked(message.text, spans), foreign))
 
 
 def _recalled(text: str, tokens: Sequence[Token], memory: Memory) -> Iterator[Span]:

@@ -31,7 +31,7 @@ _CUES = {
     Cue.ANY_NAME: rf"""(?<!brand\s)(?<!user\s)(?<!product\s)(?:sur|last|first)?name(?:\son\s\w+\s\w+)?(?:{_IS}|\sto\b)
         |(?:account|card)\s?holder(?:{_IS})""",
     Cue.TITLE: r"(?:mr|mrs|ms|mx|dr|prof)\b\.?",
-    Cue.INTRODUCTION: r"i['’]?m|i\sam|this\sis|(?:speaking|chatting|talking)\s(?:with|to)",
+    Cue.INTRODUCTION: r"i['’]?m|i\sam|this\sis|it['’]?s\sme|(?:speaking|chatting|talking)\s(?:with|to)",
     Cue.GREETING: r"""hi|hello|hey|dear|thanks|thank\syou|sorry|welcome|bye|goodbye|ok|okay|morning|afternoon
         |evening|regards|sincerely|cheers""",
     Cue.MENTION: rf"""it['’]?s|it\sis|under|name[ds]?|called|miss|ask\sfor|spoke\s(?:with|to)
@@ -42,7 +42,7 @@ _CUE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _STRONG = (Cue.OWN_NAME, Cue.ANY_NAME, Cue.TITLE)
-_SIGNATURE = re.compile(r"(?<!\S)(?:[*^~/]\ ?[A-Z][A-Za-z]{1,14}|[-–—]\ ?(?:[A-Z]{2,3}\b|(?P<word>[A-Z][a-z]+)))\s*$")
+_SIGNATURE = re.compile(r"(?<!\S)(?:[*^~/]\ ?[A-Z][A-Za-z]{1,14}|[-—]\ ?(?:[A-Z]{2,3}\b|(?P<word>[A-Z][a-z]+)))\s*$")
 _PARTICLES = word_set("van von de der den del della di da dos du la le al el bin ibn bint ben mac st")
 _SUFFIXES = frozenset(("jr", "sr", "ii", "iii"))
 _FILLERS = word_set("yes yeah yep sure ok okay oh hi hello it its is i im i'm am this of course certainly")
@@ -176,7 +176,9 @@ def _whose(tokens: Sequence[Token], start: int, end: int, cue: Cue | None, role:
     )
     addressed = cue is Cue.GREETING or ("," in tokens[start].gap and (not following or following.gap != " "))
     if role is Role.CUSTOMER:
-        span.own = introduced
+        # "this is rediculous" is masked to be safe, but nobody should be addressed by it.
+        evident = cue is Cue.OWN_NAME or end > start + 1 or _is_name(tokens[start]) or tokens[start].is_capitalized
+        span.own = introduced and evident
         span.kind = Kind.AGENT_NAME if cue is Cue.GREETING and not introduced and end == start + 1 else Kind.NAME
     elif introduced:
         span.kind, span.own = Kind.AGENT_NAME, True

@@ -13,15 +13,19 @@ _UNIT = r"""(?:%|(?:business\ |working\ )?(?:days?|hours?|hrs?|h|minutes?|mins?|
     |years?|yrs?)|miles?|points?|pts|times|items|percent|[ap]\.?m|st|nd|rd|th|[kmgt]b|[kcm]m|kg|lbs?|oz|ml|ft|inch(?:es)?
     |[kgxps]|x{0,2}l)(?![^\W\d])"""
 _QUANTITY = re.compile(
-    rf"""\d{{1,2}}:\d\d(?:\ ?[ap]m)? | (?:\d{{1,3}}\ ?[-–]\ ?)?(?:\d{{1,3}},\d{{3}}|\d{{1,4}}(?:\.\d)?)[ -]?{_UNIT}
-       | \d\d?\ ?[-–]\ ?\d\d? | \d\d?x\d\d? | 24/7""",
+    rf"""\d\d?[ap]m-\d\d?[ap]m | \d{{1,2}}:\d\d(?:\ ?[ap]m)?
+       | (?:\d{{1,3}}\ ?-\ ?)?(?:\d{{1,3}},\d{{3}}|\d{{1,4}}(?:\.\d)?)[ -]?{_UNIT}
+       | \d\d?\ ?-\ ?\d\d? | \d\d?x\d\d? | 24/7""",
     re.IGNORECASE | re.VERBOSE,
 )
-_DIGITS = re.compile(r"(?:\+\ ?)?\(?\d+(?:(?:\)[ .-]?|\ ?\(|\ ?[-–]\ ?|[ ./\u00a0])\d+)*")
+_DIGITS = re.compile(r"(?:\+\ ?)?\(?\d+(?:(?:\)[ .-]?|\ ?\(|\ ?-\ ?|[ ./])\d+)*")
 _CODE = re.compile(r"(?<![^\W_])[^\W_]+(?:[-_.][^\W_]+)*")
 _IBAN = re.compile(r"\b[a-z]{2}\d\d(?:\ (?:[a-z]{4}\ (?=\d))?(?=[a-z]*\d)[a-z\d]{1,4}\b){3,8}", re.IGNORECASE)
-_PHONE = re.compile(r"\+.{8,}|(?:1[ .-]?)?(?:\(\d{3}\)[ -]?|\d{3}[ .-])\d{3}[ .-]\d{4}|0\d{1,4}(?:[ .-]\d{2,6}){2,4}")
+_PHONE = re.compile(
+    r"\+.{8,}|(?:1[ .-]?)?(?:\(\d{3}\)[ -]?|\d{3}[ .-])\d{3}[ .-]\d{4}|0\d{1,4}(?:[ .-]\d{6,8}|(?:[ .-]\d{2,6}){2,4})"
+)
 _POSTCODE = re.compile(r"\b(?:[a-z]{1,2}\d[a-z\d]?\ \d(?!am|pm|st|nd|rd|th)[a-z]{2}|[a-z]\d[a-z]\ \d[a-z]\d)\b", re.I)
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _DIGIT_WORDS = word_set("zero oh one two three four five six seven eight nine double triple")
 _SHORTEST = 4
 """Digits in a number that is masked with no label: fewer are a size or a count."""
@@ -119,6 +123,8 @@ def _typed(
     if shape:
         return Span(start, end, shape, own=True)
     wanted = [kind for kind in kinds if kind in asked]
+    if not wanted and _YEAR.fullmatch(text, start, end):
+        return Span(start, end, Kind.DATE)
     return Span(start, end, wanted[0] if wanted else Kind.ID, own=len(wanted) == 1)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 
 from ingest.anonymizer.spans import Span
-from ingest.anonymizer.tokens import Token, tokenize
+from ingest.anonymizer.tokens import Token, plain, tokenize
 from shared.placeholders import Kind
 
 
@@ -14,7 +14,8 @@ class Products:
 
     def __init__(self, titles: Iterable[str]) -> None:
         # A title that is one dictionary word, such as "Sorry!", would mask that word in every chat.
-        phrases = {_phrase(tokens) for tokens in map(tokenize, titles) if tokens[1:] or not _is_plain(tokens)}
+        tokenized = (tokenize(plain(title)) for title in titles)
+        phrases = {_phrase(tokens) for tokens in tokenized if tokens[1:] or not _is_ordinary(tokens)}
         self._empty = not phrases
         self._automaton = AhoCorasick(phrases, MatchKind.LeftmostLongest, False, Implementation.ContiguousNFA)
 
@@ -28,7 +29,7 @@ class Products:
             yield Span(tokens[first].start, tokens[place - 1].end, Kind.PRODUCT, own=True)
 
 
-def _is_plain(tokens: Sequence[Token]) -> bool:
+def _is_ordinary(tokens: Sequence[Token]) -> bool:
     return all(token.is_word or token.text.isdecimal() for token in tokens)
 
 

@@ -1,6 +1,8 @@
 """A message's words, each with what the lexicon knows of it."""
 
 import re
+import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 from shared.lexicon import Trait, fold, traits
@@ -32,6 +34,25 @@ class Token(NamedTuple):
     @property
     def opens_sentence(self) -> bool:
         return self.start == len(self.gap) or any(mark in self.gap for mark in ".!?\n")
+
+
+def plain(text: str) -> str:
+    """Each character as its ordinary look-alike, so that a no-break space or a full-width @ hides nothing.
+
+    The length stays, and so do offsets into the text.
+    """
+    return text.replace("\t", " ") if text.isascii() else "".join(map(_look_alike, text))
+
+
+@lru_cache(4096)
+def _look_alike(character: str) -> str:
+    category = unicodedata.category(character)
+    if category in ("Zs", "Cf") or character == "\t":  # Spaces, and what takes no room at all.
+        return " "
+    if category == "Pd" and character != "—":
+        return "-"
+    usual = unicodedata.normalize("NFKC", character)
+    return usual if len(usual) == 1 else character
 
 
 def tokenize(text: str) -> list[Token]:

@@ -76,6 +76,12 @@ def test_any_worker_remembers_a_chats_names_and_none_is_stored(stage, installati
     assert not any(raw in dump(installation.database) for raw in ("zubeldia", "quillon", "-zq"))
 
 
+def test_an_answer_that_overtook_its_question_is_masked_when_the_question_comes(stage):
+    stage([request("append", customer("purple", seq=2))])
+    stage([request("append", agent("What is your security answer?", seq=1))])
+    assert history(stage) == ["What is your security answer?", "<SECRET>"]
+
+
 def test_closing_makes_pairs_and_a_later_message_or_close_updates_them(stage, installation):
     stage([request("append", customer("my parcel never came"), agent("I will send another."))])
     assert load_chats(installation.database) == []

@@ -35,6 +35,9 @@ def fills(*messages):
         ("it was for Pieter van der Berg, my boss", "it was for <NAME>, my boss"),
         ("my name is Иван Петров", "my name is <NAME>"),
         ("that is Jennifer's account", "that is <NAME>'s account"),
+        ("im\u00a0Ana\u2009Ruiz,\u00a0ana\uff20example.com", "im\u00a0<NAME>,\u00a0<EMAIL>"),
+        ("212\u2011555\u20110187 or 212\t555\u200b0187", "<PHONE> or <PHONE>"),
+        ("a member since 2019, on 07700 900123", "a member since <DATE>, on <PHONE>"),
         ("tanvir 4471", "<NAME> <ID>"),
         ("mail j.o'neil+shop@mail.example.org.", "mail <EMAIL>."),
         ("its lena dot fox at example dot org thanks", "its <EMAIL> thanks"),
@@ -65,7 +68,7 @@ def test_each_kind_of_value_gets_its_placeholder(raw, expected):
 @pytest.mark.parametrize(
     "text",
     [
-        "It takes 3-5 business days, or 24-48 hours by express, and we are open 24/7.",
+        "It takes 3-5 business days, or 24-48 hours by express, and we are open 24/7 or 9am-5pm.",
         "Save 20% on 2 items in size 10 until 5:30 pm",
         "May I ask if you will mark it as paid? I hope so.",
         "my password is wrong and my name is misspelled",
@@ -128,6 +131,7 @@ def test_a_customers_own_values_can_fill_placeholders():
     "messages",
     [
         [customer("order 40213377 or maybe order 40213378")],
+        [customer("this is rediculous")],
         [customer("it is under Devika Rao")],
         [customer("my wife's email is dee@example.com")],
         [customer("dee@example.com is my husband's")],
