@@ -14,7 +14,7 @@ def load_chats(database: Database) -> list[Chat]:
     """Every closed chat in which someone spoke, oldest first; or, unless most have a time, in the order of `draw`."""
     messages: defaultdict[bytes, list[Message]] = defaultdict(list)
     pairs: defaultdict[bytes, list[Pair]] = defaultdict(list)
-    with database.transaction() as connection:
+    with database.snapshot() as connection:
         rows = list(connection.execute(sa.select(tables.conversations).where(tables.conversations.c.closed)))
         for key, _seq, _step, *message in connection.execute(_in_order(tables.messages)):
             messages[key].append(read_message(*message))

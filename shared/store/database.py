@@ -38,6 +38,13 @@ class Database:
             setting = "CUECARD_HOME" if self._embedded else "CUECARD_DATABASE_URL"
             raise UnavailableError(f"the database is unavailable ({cause}); check {setting}") from None
 
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """A transaction whose queries all see one moment, whatever workers write meanwhile."""
+        with self.transaction() as connection:
+            connection.exec_driver_sql("BEGIN" if self._embedded else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield connection
+
     def insert(self, table: sa.Table) -> Insert:
         """An INSERT that can say what to do on a conflict."""
         return sqlite.insert(table) if self._embedded else postgresql.insert(table)

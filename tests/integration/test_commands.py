@@ -74,6 +74,11 @@ def test_a_failure_is_one_line_with_its_remedy(arguments, settings, remedy, tmp_
     assert "hunter2" not in line
 
 
+def test_a_usage_error_is_one_line_too(empty):
+    [line] = empty.run("worker", status=2).stderr.splitlines()
+    assert "ingest, classifier, ranker" in line
+
+
 @pytest.mark.parametrize(
     ("program", "unwanted"),
     [

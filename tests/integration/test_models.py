@@ -113,6 +113,16 @@ def test_a_few_chats_with_no_labels_give_replies_and_no_issue(method, tmp_path, 
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])
+def test_two_chats_with_no_word_in_common_are_enough_to_train(method, tmp_path, tiny_encoder):
+    product = Product(tmp_path, tiny_encoder)
+    asked, answer = customer("where is my refund"), "It will come soon"
+    product.ingest([{"issue_type": "a", "messages": [asked, agent(answer)]}, {"issue_type": "b", "messages": LATE}])
+    product.run("train", "--method", method)
+    [reply] = product.pipe({"type": "suggest", "messages": [asked]})
+    assert [suggestion["text"] for suggestion in reply["suggestions"]] == [answer]
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
 def test_chats_with_no_agent_give_a_classifier_and_no_ranker(method, tmp_path, tiny_encoder):
     product = Product(tmp_path, tiny_encoder)
     said = {

@@ -33,7 +33,15 @@ for command in (*data.COMMANDS, *learn.COMMANDS, *serve.COMMANDS):
 def main() -> None:
     """A failure is one line. A traceback's message could quote a chat, so only its frames are shown."""
     try:
-        cli()
+        sys.exit(cli(standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        hint = " (see --help)" if isinstance(error, click.UsageError) else ""
+        click.echo(f"Error: {' '.join(error.format_message().split())}{hint}", err=True)
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(130)
     except CuecardError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

@@ -81,7 +81,7 @@ def _ready_lines() -> Iterator[list[bytes]]:
 
 @click.command()
 def chat() -> None:
-    """Play the customer in the terminal, and see what cuecard suggests."""
+    """Play the customer, and see what cuecard suggests."""
     _serve_on_one_thread()
     from workers.cli.conversation import converse
     from workers.gateway import gateway
@@ -103,7 +103,7 @@ def demo() -> None:
 
 @click.command()
 def schema() -> None:
-    """Print the JSON Schema of the requests, the replies and the files' records."""
+    """Print the JSON Schema of requests, replies and records."""
     import msgspec
 
     from ingest.records import Item, RawChat

@@ -5,6 +5,7 @@ import torch
 import transformers
 
 from shared.errors import SetupError
+from shared.progress import announce
 from workers.encoder import CONFIG, GRAPH, TOKENIZER, WEIGHTS
 from workers.encoder.export import quantize, to_onnx
 from workers.encoder.module import MeanPooled
@@ -12,6 +13,7 @@ from workers.encoder.module import MeanPooled
 
 def encoder_files(name: str) -> dict[str, bytes]:
     """`name` is a Hugging Face model's, or a folder."""
+    announce(f"Preparing the encoder {name}")
     transformers.logging.disable_progress_bar()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)

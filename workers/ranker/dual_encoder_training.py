@@ -27,10 +27,10 @@ def train(chats: Sequence[Chat], encoder: Encoder, classifier: Classifier | None
     pairs = list(stored_pairs(chats))
     templates = mine((pair.reply for pair in pairs), chats)
     said = (words(" ".join(message.text for message in spoken(chat.messages))) for chat in chats)
-    known = list(recurring(said, 2, _MAX_WORDS))
+    known = recurring(said, 2, _MAX_WORDS)
     vocabulary, device = Vocabulary.of(known), best_device()
 
-    queries = [latest_words(pair.before) for pair in pairs]
+    queries = [[word for word in latest_words(pair.before) if word in known] for pair in pairs]
     context_ids = model.word_ids(queries, vocabulary).to(device)
     response_ids = model.word_ids([model.response_words(pair.reply.text) for pair in pairs], vocabulary).to(device)
     issues = [(model.class_of(context), len(context.probabilities)) for context in contexts(pairs, classifier)]
@@ -43,7 +43,7 @@ def train(chats: Sequence[Chat], encoder: Encoder, classifier: Classifier | None
         return nn.functional.binary_cross_entropy_with_logits(logits, logits.new_tensor([1, 0]).expand_as(logits))
 
     with seeded():
-        networks, embeddings = model.networks(len(vocabulary), issue_types), _embeddings(known, encoder)
+        networks, embeddings = model.networks(len(vocabulary), issue_types), _embeddings(list(known), encoder)
         for name, network in networks.to(device).items():
             network.get_parameter("embedding.weight").data[1:, : embeddings.shape[1]] = embeddings
             given = classes if name == model.WITH_CLASS else torch.full_like(classes, model.NO_CLASS)

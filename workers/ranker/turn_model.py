@@ -24,6 +24,7 @@ REPLY_GRAPH = "reply_tower.onnx"
 
 _SHORTLIST = 64
 _SHARPNESS = 0.45
+"""Below 1, so that the consensus is that of many replies and not of the first few."""
 _BLANK_DISCOUNT = 0.7
 """For each placeholder that the agent would have to fill."""
 
@@ -50,7 +51,8 @@ class TurnModel:
         self._replies = arrays["replies"].astype(np.float32)
         templates = self._config.templates
         # The towers learn how much likelier a reply is in this context than anywhere, so its count is the prior.
-        self._prior = np.log([template.count for template in templates], dtype=np.float32)
+        counts = np.array([template.count for template in templates], dtype=np.float32)
+        self._prior = np.log(counts / counts.sum())
         self._blanks = [tuple(map(Kind, PLACEHOLDER.findall(template.text))) for template in templates]
         inputs = Inputs(arrays["mean"], arrays["whitening"])
         self._width = encoder.width + STYLE_WIDTH
@@ -67,9 +69,7 @@ class TurnModel:
     def score(self, contexts: Sequence[Context], candidates: Sequence[Sequence[Anonymized]]) -> list[Array]:
         vectors = self._read(contexts)
         # Each context's scores have an offset of their own. Measure from the library, never from the candidates.
-        typical = np.logaddexp.reduce(vectors @ self._replies.T + self._prior, axis=1) - np.logaddexp.reduce(
-            self._prior
-        )
+        typical = np.logaddexp.reduce(vectors @ self._replies.T + self._prior, axis=1)
         slope, intercept = self._config.calibration.score
         return [
             sigmoid(slope * (self._embed(texts) @ vector - offset) + intercept) if texts else np.empty(0)
