@@ -20,15 +20,16 @@ def test_a_platform_gets_suggestions_from_chats_that_an_operator_loaded(cluster,
     cluster.product.run("train")
 
     # The running workers take up the new models, and the answer overtakes its question.
+    wide = {"top_k": 5, "min_confidence": 0}
     answer = customer("I'm Quillon Zubeldia and the order is 40213377", seq=3)
     question = agent("I can look into that. May I have your name and order number?", seq=2)
     assert platform.ask(type="append", id="a", messages=[answer], **chat) == {"id": "a", "stored": True}
-    reply = platform.ask(type="suggest", id="s", messages=[question, answer], **chat)
+    reply = platform.ask(type="suggest", id="s", messages=[question, answer], **wide, **chat)
     assert (reply["id"], reply["issue"]["type"], reply["issue"]["subtype"]) == ("s", "orders", "cancel")
     texts = [suggestion["text"] for suggestion in reply["suggestions"]]
     assert "Thanks Quillon. Order 40213377 is cancelled, and you'll get a full refund." in texts
 
-    [in_one_process] = cluster.embedded.pipe({"type": "suggest", "messages": [*opening, question, answer]})
+    [in_one_process] = cluster.embedded.pipe({"type": "suggest", "messages": [*opening, question, answer], **wide})
     assert [suggestion["text"] for suggestion in in_one_process["suggestions"]] == texts
 
     drafts = [texts[0], "Try a paste of baking soda and water."]

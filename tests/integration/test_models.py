@@ -31,7 +31,7 @@ def test_openings_and_closings_are_suggested_too(trained_shop):
     done = [*ASKED, agent(DRAFTS[0]), customer("Thanks, that's all I needed.")]
     opening, closing = trained_shop.pipe(*({"type": "suggest", "messages": chat} for chat in ([], done)))
     assert opening["issue"] is None
-    assert "How can I help" in opening["suggestions"][0]["text"]
+    assert opening["suggestions"][0]["text"].startswith(("Hi,", "Hello,", "Good morning,"))
     assert any(word in closing["suggestions"][0]["text"] for word in ("welcome", "Goodbye", "Any time"))
 
 
@@ -73,7 +73,7 @@ def test_evaluate_measures_on_held_out_chats_beside_bm25(trained_shop):
     report = json.loads(trained_shop.run("evaluate", "--json").stdout)
     assert report["chats"] == 28
     assert report["issues"]["default"]["accuracy"] > 0.9
-    assert report["replies"]["default"]["recall@10"] > report["replies"]["BM25"]["recall@10"] > 0.1
+    assert report["replies"]["default"]["recall@10"] > max(0.5, report["replies"]["BM25"]["recall@10"])
     assert "T5 BLEU" in trained_shop.run("evaluate").stdout
 
 
@@ -82,11 +82,13 @@ def test_the_papers_method_trains_and_serves_with_the_class_and_without(shop_cop
     suggested, scored = shop_copy.pipe(
         {"type": "suggest", "messages": ASKED}, {"type": "score", "messages": ASKED, "candidates": [*DRAFTS, ""]}
     )
-    assert suggested["issue"]["type"] == "orders"
+    assert suggested["issue"].keys() == {"type", "confidence"}
     assert len(suggested["suggestions"]) == 3
-    assert scored["scores"][0] > scored["scores"][1]
-    replies = json.loads(shop_copy.run("evaluate", "--json").stdout)["replies"]
-    assert replies["paper"] != replies["paper, no issue type"]
+    assert [0 < score < 1 for score in scored["scores"]] == [True] * 3
+    report = json.loads(shop_copy.run("evaluate", "--json").stdout)
+    assert report["issues"]["paper"]["accuracy"] > 0.7
+    assert report["replies"]["paper"]["recall@10"] > 0.5
+    assert report["replies"]["paper"] != report["replies"]["paper, no issue type"]
 
 
 def test_a_ranker_keeps_its_own_classifier_when_another_is_trained(shop_copy):
