@@ -22,32 +22,25 @@ for name in [name for name in os.environ if name.startswith("CUECARD_")]:
 _databases = itertools.count()
 
 
-def _require_servers():
+def _running(server):
     if missing := missing_servers():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(missing)
+    try:
+        server.start()
+        yield server
+    finally:
+        server.stop()
 
 
 @pytest.fixture(scope="session")
 def rabbitmq(tmp_path_factory):
-    _require_servers()
-    server = RabbitMQ(tmp_path_factory.mktemp("rabbitmq"))
-    try:
-        server.start()
-        yield server
-    finally:
-        server.stop()
+    yield from _running(RabbitMQ(tmp_path_factory.mktemp("rabbitmq")))
 
 
 @pytest.fixture(scope="session")
 def postgresql(tmp_path_factory):
-    _require_servers()
-    server = PostgreSQL(tmp_path_factory.mktemp("postgresql"))
-    try:
-        server.start()
-        yield server
-    finally:
-        server.stop()
-        server.erase()
+    yield from _running(server := PostgreSQL(tmp_path_factory.mktemp("postgresql")))
+    server.erase()
 
 
 @pytest.fixture

@@ -41,11 +41,9 @@ def test_spellings_of_one_reply_merge_under_a_stable_id():
     assert template.id == library("ONE moment please!", "ONE moment please!", "ONE moment please!")[0].id
 
 
-def test_only_the_platform_fills_a_placeholder_that_is_not_the_customers():
-    [template] = library(Message(Role.AGENT, "<NAME>, write to <EMAIL>", frozenset({Kind.EMAIL})))
-    found = {Kind.NAME: "Ana", Kind.EMAIL: "ana@example.com"}
-    assert Wish(1, found=found).values_for(template) == {Kind.NAME: "Ana"}
-    assert (
-        Wish(1, fields={Kind.EMAIL: "help@example.com"}, found=found).values_for(template)[Kind.EMAIL]
-        == "help@example.com"
-    )
+def test_the_customers_values_fill_only_what_was_the_customers():
+    reply = Message(Role.AGENT, "<NAME>, quote <ORDER_ID> to <EMAIL>", frozenset({Kind.ORDER_ID, Kind.EMAIL}))
+    [template] = library(reply)
+    values = {Kind.NAME: "Ana", Kind.ORDER_ID: "4021", Kind.EMAIL: "ana@example.com"}
+    assert Wish(1, found=values).values_for(template) == {Kind.NAME: "Ana"}
+    assert Wish(1, fields=values).values_for(template) == {Kind.NAME: "Ana", Kind.ORDER_ID: "4021"}

@@ -9,6 +9,9 @@ from shared.chat import Anonymized, Message
 from shared.placeholders import Kind
 from workers.ranker.library import Template
 
+_ANYONES = frozenset({Kind.NAME, Kind.EMAIL, Kind.PHONE, Kind.ADDRESS, Kind.POSTCODE})
+"""The shop has these too: "write to us at <EMAIL>" must not get the customer's, even from the platform."""
+
 
 @dataclass(frozen=True)
 class Context:
@@ -27,9 +30,10 @@ class Wish:
     found: Mapping[Kind, str] = field(default_factory=dict)
 
     def values_for(self, template: Template) -> dict[Kind, str]:
-        """The platform's fields, and the request's own values except where the template means someone else's."""
-        own = {kind: value for kind, value in self.found.items() if kind not in template.foreign}
-        return own | dict(self.fields)
+        """What may fill this template. A field comes before a value found in the text."""
+        found = {kind: value for kind, value in self.found.items() if kind not in template.foreign}
+        unclear = template.foreign & _ANYONES
+        return found | {kind: value for kind, value in self.fields.items() if kind not in unclear}
 
 
 @dataclass(frozen=True)

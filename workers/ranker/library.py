@@ -23,7 +23,7 @@ class Template(Struct, frozen=True, array_like=True):
     text: Anonymized
     count: int
     foreign: frozenset[Kind]
-    """Placeholders that need not mean the customer's own value, so only the platform may fill them."""
+    """Placeholders that stood for something other than a value the customer gave as theirs."""
 
 
 class SafeWords:

@@ -14,7 +14,7 @@ from ingest.records import Item, RawChat
 from shared.chat import Role
 from shared.messages import RawMessage
 
-NAME = "Fern & Ember"
+NAME = "Copper Spoon"
 
 VISITOR = (
     "hi, i sent back the Juniper Chef Knife on March 3rd and im still waiting for my $64",
