@@ -21,6 +21,7 @@ def configure_logging(level: int) -> None:
         wrapper_class=structlog.make_filtering_bound_logger(level),
     )
     handler = logging.StreamHandler(sys.stderr)
+    handler.addFilter(_drop_arguments)
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             processors=[
@@ -35,6 +36,12 @@ def configure_logging(level: int) -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     logging.getLogger("cuecard").setLevel(level)
+
+
+def _drop_arguments(record: logging.LogRecord) -> bool:
+    """Keep a library's wording but not its values: Celery logs the body of any message that it cannot use."""
+    record.args = ()
+    return True
 
 
 def _describe_exception(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:

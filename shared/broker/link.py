@@ -5,6 +5,7 @@ import socket
 import time
 from collections import deque
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import partial
 
 import amqp
@@ -77,12 +78,11 @@ class Link:
 
     def _retry(self, result: Result) -> None:
         delivery, outgoing = result
-        if outgoing.is_reply:  # One client's full queue must not stall the others: park its request.
+        if outgoing.is_reply:  # One client's full queue must not stall the others.
             log.warning("reply_refused")
-            self._channel.basic_reject(delivery.tag, requeue=False)
-            self.unsettled -= 1
-        else:  # The next stage is full. Holding the request back passes the pressure on to publishers.
-            self._publish(result)
+            outgoing = replace(outgoing, queue=topology.REPLIES.name)
+        # Else the next stage is full, and holding the request back passes the pressure on to publishers.
+        self._publish((delivery, outgoing))
 
     def _on_delivery(self, stage: Stage, message: amqp.Message) -> None:
         self._arrived.append(Delivery.of(stage, message))

@@ -21,6 +21,11 @@ def stored_chats(cluster):
         return load_chats(installation.database)
 
 
+def shared_reply(client):
+    _, properties, body = next(client.channel.consume("cuecard.replies", auto_ack=True, inactivity_timeout=60))
+    return properties.correlation_id, json.loads(body)
+
+
 def send_many(client, count):
     """With confirms, so that the broker is known to hold them."""
     client.channel.confirm_delivery()
@@ -64,18 +69,27 @@ def test_without_reply_to_the_reply_goes_to_the_shared_queue(cluster):
     cluster.start("ingest")
     client = cluster.client()
     sent = client.publish(CLOSE, "close", reply_to=None)
-    _, properties, body = next(client.channel.consume("cuecard.replies", auto_ack=True, inactivity_timeout=60))
-    assert (properties.correlation_id, json.loads(body)) == (sent, STORED)
+    assert shared_reply(client) == (sent, STORED)
 
 
-def test_a_request_whose_reply_is_refused_is_parked_and_stalls_no_other(cluster):
+def test_a_refused_reply_goes_to_the_shared_queue_and_nothing_raw_is_parked(cluster):
     cluster.start("ingest")
     client = cluster.client()
     arguments = {"x-max-length": 0, "x-overflow": "reject-publish"}
     full = client.channel.queue_declare("", exclusive=True, arguments=arguments).method.queue
-    client.publish(CLOSE, "close", reply_to=full)
+    sent = client.publish(CLOSE, "close", reply_to=full)
     assert client.wait(client.publish(CLOSE, "close")) == STORED
-    eventually(lambda: client.channel.queue_declare("cuecard.dead", passive=True).method.message_count == 1)
+    assert shared_reply(client) == (sent, STORED)
+    assert client.channel.queue_declare("cuecard.dead", passive=True).method.message_count == 0
+
+
+@pytest.mark.parametrize("content_type", [None, "application/json"])
+def test_a_request_sent_to_celerys_own_queue_is_not_logged(cluster, content_type):
+    worker, client = cluster.start("ingest"), cluster.client()
+    client.channel.queue_declare("cuecard.tasks", durable=True, arguments={"x-queue-type": "quorum"})
+    client.publish(json.dumps(customer("zubeldia")), "cuecard.tasks", exchange="", content_type=content_type)
+    eventually(lambda: "unknown message" in worker.daemon.log.read_text())
+    assert "zubeldia" not in worker.daemon.log.read_text()
 
 
 @pytest.mark.parametrize(("how", "status"), [(Signals.SIGTERM, 0), (Signals.SIGKILL, -9)])
