@@ -1,18 +1,16 @@
-"""Text into vectors, each text once: int8 through ONNX Runtime on a CPU, half precision through torch on CUDA."""
+"""Text into vectors, each text once: int8 through ONNX Runtime on a CPU, half precision in CUDA graphs on a GPU."""
 
-import ctypes.util
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+import ctypes
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from shared.bundle import Array, Bundle
 from shared.chat import Anonymized
-from shared.placeholders import PLACEHOLDER
 from shared.progress import progress
 from workers.encoder.cache import TextCache
-from workers.encoder.onnx_runtime import Graph
+from workers.encoder.cpu import CpuNetwork
+from workers.encoder.tokens import Tokenizer
 
 TOKENIZER = "encoder/tokenizer.json"
 GRAPH = "encoder/int8.onnx"
@@ -21,7 +19,6 @@ WEIGHTS = "encoder/weights.safetensors"
 
 MAX_TOKENS = 128
 _CACHED_TEXTS = 50_000
-_CPU_BATCH_TOKENS = 512
 _PROGRESS_STEP = 2048
 
 Network = Callable[[Sequence[list[int]]], Array]
@@ -29,11 +26,12 @@ Network = Callable[[Sequence[list[int]]], Array]
 
 
 class Encoder:
+    """Warm once it is built. Any thread may use it, but only one at a time."""
+
     def __init__(self, bundle: Bundle, network: Network | None = None) -> None:
-        self._tokenizer = Tokenizer.from_buffer(bundle[TOKENIZER])
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MAX_TOKENS)
         self._network = network or _best_network(bundle)
+        # Threads would only take cores from other workers where the network is the slow part.
+        self._tokenize = Tokenizer(bundle[TOKENIZER], MAX_TOKENS, parallel=not isinstance(self._network, CpuNetwork))
         self._cache = TextCache(self._compute, _CACHED_TEXTS)
         self.width = len(self._compute([Anonymized("warm up")])[0])
 
@@ -53,32 +51,26 @@ class Encoder:
         self._cache.put(texts, (row.copy() for row in np.frombuffer(vectors, np.float16).reshape(-1, self.width)))
 
     def _compute(self, texts: Sequence[Anonymized]) -> list[Array]:
-        ids = [self._tokenizer.encode(_plain(text)).ids or [0] for text in texts]
+        ids = self._tokenize(texts)
         order = np.argsort([len(tokens) for tokens in ids])
-        vectors = self._network([ids[place] for place in order])
-        return [vectors[place].astype(np.float16) for place in np.argsort(order)]
-
-
-def _plain(text: str) -> str:
-    """Placeholders as the words that the encoder knows, and no more text than it will read."""
-    return PLACEHOLDER.sub(lambda found: found[1].replace("_", " ").lower(), text[: MAX_TOKENS * 10])
+        vectors = self._network([ids[place] for place in order.tolist()]).astype(np.float16, copy=False)
+        return [row.copy() for row in vectors[np.argsort(order)]]  # A cached view would keep its whole batch alive.
 
 
 def _best_network(bundle: Bundle) -> Network:
-    # Importing torch takes seconds and hundreds of megabytes, so first look for the driver.
-    if ctypes.util.find_library("cuda"):
-        import torch
+    if not _has_gpu():
+        return CpuNetwork(bundle[GRAPH])
+    from workers.encoder.cuda import CudaNetwork
+    from workers.encoder.module import load_module
 
-        if torch.cuda.is_available():
-            from workers.encoder.module import TorchNetwork
-
-            return TorchNetwork(bundle[CONFIG], bundle[WEIGHTS], torch.device("cuda"))
-    graph = Graph(bundle[GRAPH])
-    return lambda ids: np.concatenate([graph(ids=batch, mask=np.ones_like(batch)) for batch in _equal_lengths(ids)])
+    return CudaNetwork(load_module(bundle[CONFIG], bundle[WEIGHTS]))
 
 
-def _equal_lengths(ids: Sequence[list[int]]) -> Iterator[Array]:
-    """Batches with no padding: it would cost time, and make a text's vector depend on its neighbours."""
-    for length, same in itertools.groupby(ids, key=len):
-        rows, size = np.array(list(same), dtype=np.int64), max(1, _CPU_BATCH_TOKENS // length)
-        yield from (rows[start : start + size] for start in range(0, len(rows), size))
+def _has_gpu() -> bool:
+    try:  # Importing torch takes seconds and hundreds of megabytes, so first look for the driver.
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()
