@@ -95,6 +95,7 @@ class RetrieveAndRank:
         self._networks = networks(len(self._vocabulary), config.issue_types)
         self._networks.load_state_dict(safetensors.torch.load(bundle[WEIGHTS]))
         self._networks.to(self._device).eval()
+        self._score(Context([]), [Anonymized("warm up")])  # On a GPU, the first call loads cuDNN.
 
     def suggest(self, contexts: Sequence[Context], wishes: Sequence[Wish]) -> list[list[Pick]]:
         return [self._suggest(context, wish) for context, wish in zip(contexts, wishes, strict=True)]
