@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-ErrorCode = Literal["invalid_request", "too_large", "no_model", "internal"]
+ErrorCode = Literal["invalid_request", "too_large", "stale_turn", "expired", "no_model", "internal"]
 
 
 class CuecardError(Exception):
@@ -21,6 +21,14 @@ class InvalidInputError(CuecardError):
 
 class TooLargeError(InvalidInputError):
     code = "too_large"
+
+
+class StaleTurnError(InvalidInputError):
+    code = "stale_turn"
+
+
+class ExpiredError(InvalidInputError):
+    code = "expired"
 
 
 class NoModelError(CuecardError):

@@ -14,11 +14,21 @@ BATCH_SIZE = 64
 
 
 class Stage(StrEnum):
-    """In the order in which a request passes them."""
+    """In the order in which a request passes them. A shopping turn goes to the recommender alone."""
 
     INGEST = "ingest"
     CLASSIFIER = "classifier"
     RANKER = "ranker"
+    RECOMMENDER = "recommender"
+
+    @classmethod
+    def entrance_for(cls, request_type: str) -> "Stage":
+        return cls.RECOMMENDER if request_type == "recommend" else cls.INGEST
+
+    @property
+    def takes_jobs(self) -> bool:
+        """Else it takes requests as the platform sends them."""
+        return self in (Stage.CLASSIFIER, Stage.RANKER)
 
     @property
     def next(self) -> "Stage":

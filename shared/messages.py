@@ -1,4 +1,4 @@
-"""The requests that a chat platform sends. They hold raw text, so only the ingest stage reads them."""
+"""The requests that a chat platform sends. They hold raw text, so only code in `ingest` reads it."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -93,7 +93,33 @@ class Close(_Request, frozen=True, kw_only=True):
     sub_issue_type: Label | None = None
 
 
-Request = Append | Classify | Suggest | Score | Close
+class Recommend(Struct, frozen=True, kw_only=True, tag_field="type", tag="recommend"):
+    """Open a shopping dialog, or answer its last turn."""
+
+    type: ClassVar[str] = "recommend"
+
+    id: Id
+    conversation_id: Id
+    user_id: Id | None = None
+    top_k: Annotated[int, Meta(ge=1, le=limits.LISTED_ITEMS)] = 10
+    turn: Annotated[int, Meta(ge=0, description="The turn that this answers")] | None = None
+    text: Annotated[str, Meta(max_length=limits.SHOPPER_CHARACTERS)] | None = None
+    selected: Names | None = None
+    unsure: bool | None = None
+    rejected: Annotated[tuple[Id, ...], Meta(max_length=limits.REJECTED_ITEMS)] | None = None
+    accepted: Id | None = None
+
+    def __post_init__(self) -> None:
+        answers = self.text, self.selected, self.unsure or None, self.rejected, self.accepted
+        if sum(answer is not None for answer in answers) != 1:
+            raise InvalidInputError("give exactly one of text, selected, unsure, rejected and accepted")
+
+    def __repr__(self) -> str:
+        return f"Recommend(turn {self.turn})"
+
+
+ChatRequest = Append | Classify | Suggest | Score | Close
+Request = ChatRequest | Recommend
 REQUEST_TYPES = tuple(request.type for request in Request.__args__)
 
 

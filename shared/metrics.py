@@ -1,6 +1,6 @@
 """Every Prometheus metric. Labels come from fixed sets, never from what a client sent."""
 
-from prometheus_client import Counter, Histogram
+from prometheus_client import Counter, Gauge, Histogram
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60)
 
@@ -14,3 +14,24 @@ END_TO_END = Histogram(
 )
 BATCH_SIZE = Histogram("cuecard_batch_size", "Requests in a batch", ["stage"], buckets=(1, 2, 4, 8, 16, 32, 64))
 RECONNECTS = Counter("cuecard_broker_reconnects", "Broker connections that failed or were lost")
+
+_MICROSECONDS = (10, 25, 50, 100, 150, 250, 400, 600, 1_000, 1_500, 2_500, 5_000, 10_000, 50_000)
+
+TREE_SAMPLING = Histogram(
+    "cuecard_tree_sampling_seconds",
+    "A turn's descents through the actor's trees",
+    ["action"],
+    buckets=[bound / 1e6 for bound in _MICROSECONDS],
+)
+NODES_VISITED = Histogram(
+    "cuecard_tree_nodes_visited",
+    "Policies that a turn evaluated",
+    ["action"],
+    buckets=(4, 8, 16, 32, 64, 128, 256, 512, 1024),
+)
+TREE_DEPTH = Gauge("cuecard_tree_depth", "d, the choices from a tree's top to a leaf", ["tree"])
+TREE_BRANCHING = Gauge("cuecard_tree_branching", "C, the children of a node", ["tree"])
+CATALOG_ITEMS = Gauge("cuecard_catalog_items", "Items that the recommender knows")
+TURN_TIME = Histogram("cuecard_turn_seconds", "A shopping turn's share of its batch's work", buckets=_SECONDS)
+TURNS_TO_LIST = Histogram("cuecard_turns_to_list", "The turn of a dialog's first list", buckets=range(1, 8))
+DIALOGS_ENDED = Counter("cuecard_dialogs_ended", "Shopping dialogs that came to an end", ["reason"])

@@ -1,6 +1,6 @@
 """The replies that a chat platform gets."""
 
-from typing import Self
+from typing import Literal, Self
 
 from msgspec import Struct
 
@@ -52,6 +52,28 @@ class Scored(Struct, frozen=True):
     scores: list[float]
 
 
+class Question(Struct, frozen=True):
+    attribute: str
+    text: str
+    options: list[str]
+
+
+class Listed(Struct, frozen=True):
+    id: str
+    title: str
+    why: str
+
+
+class Turn(Struct, frozen=True, omit_defaults=True):
+    """The reply to `recommend`."""
+
+    id: RequestId
+    turn: int
+    action: Literal["ask", "recommend", "end"]
+    question: Question | None = None
+    items: list[Listed] | None = None
+
+
 class Problem(Struct, frozen=True):
     code: ErrorCode
     retryable: bool
@@ -69,4 +91,4 @@ class Failed(Struct, frozen=True):
         return cls(request_id, Problem(error.code, error.retryable, str(error)))
 
 
-Reply = Stored | Classified | Suggested | Scored | Failed
+Reply = Stored | Classified | Suggested | Scored | Turn | Failed

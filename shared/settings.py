@@ -18,22 +18,21 @@ class Settings:
     secret_key: str | None = field(default=None, repr=False)
     encoder: str = DEFAULT_ENCODER
     idle_seconds: int = 1800
+    dialog_seconds: int = 86_400
 
     @classmethod
     def from_environment(cls) -> Self:
         broker_url = _variable("BROKER_URL")
         if broker_url and not broker_url.startswith(("amqp://", "amqps://")):
             raise SetupError("CUECARD_BROKER_URL must begin with amqp:// or amqps://")
-        idle_seconds = _variable("IDLE_SECONDS") or str(cls.idle_seconds)
-        if not idle_seconds.isdecimal():
-            raise SetupError("CUECARD_IDLE_SECONDS must be a whole number of seconds")
         return cls(
             home=Path(_variable("HOME") or ".cuecard").expanduser().absolute(),
             database_url=_variable("DATABASE_URL"),
             broker_url=broker_url,
             secret_key=_variable("SECRET_KEY"),
             encoder=_variable("ENCODER") or cls.encoder,
-            idle_seconds=int(idle_seconds),
+            idle_seconds=_seconds("IDLE_SECONDS", cls.idle_seconds),
+            dialog_seconds=_seconds("DIALOG_SECONDS", cls.dialog_seconds),
         )
 
     @property
@@ -43,6 +42,12 @@ class Settings:
     @property
     def model_cache(self) -> Path:
         return self.home / "models"
+
+
+def _seconds(name: str, default: int) -> int:
+    if not (value := _variable(name) or str(default)).isdecimal():
+        raise SetupError(f"CUECARD_{name} must be a whole number of seconds")
+    return int(value)
 
 
 def _variable(name: str) -> str | None:

@@ -18,7 +18,7 @@ from shared.messages import REQUEST_TYPES, Heading, parse_heading
 from shared.replies import Failed
 
 _REFUSED = UnavailableError("the broker refused the request, as its queue is full; try again, or add workers")
-_UNANSWERED = UnavailableError("no reply came in time; is `cuecard worker ingest classifier ranker` running?")
+_UNANSWERED = UnavailableError("no reply came in time; is `cuecard worker` running for each role?")
 
 
 class Client:

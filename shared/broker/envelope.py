@@ -55,7 +55,7 @@ class Delivery:
     def hand_over(self, stage: Stage, body: bytes) -> Outgoing:
         message = persistent(
             body,
-            content_type="application/msgpack",
+            content_type="application/msgpack" if stage.takes_jobs else "application/json",
             correlation_id=self.correlation_id,
             reply_to=self.reply_to,
             application_headers={PUBLISHED_MS: now_ms(), _STARTED_MS: int(self.started_at * 1000)},

@@ -30,10 +30,9 @@ def queue_name(stage: Stage) -> str:
 def declare(channel: object) -> None:
     """Declare everything, so that a request waits for a worker that has not started yet."""
     # A request with an unknown routing key reaches ingest too, and so gets a reply.
-    entrances = [binding(_UNROUTED), *(binding(REQUESTS, name) for name in REQUEST_TYPES)]
-    work = [
-        Queue(queue_name(stage), bindings=entrances if stage is Stage.INGEST else (), queue_arguments=_WORK_QUEUE)
-        for stage in Stage
-    ]
+    bindings = {stage: [binding(_UNROUTED)] if stage is Stage.INGEST else [] for stage in Stage}
+    for name in REQUEST_TYPES:
+        bindings[Stage.entrance_for(name)].append(binding(REQUESTS, name))
+    work = [Queue(queue_name(stage), bindings=bindings[stage], queue_arguments=_WORK_QUEUE) for stage in Stage]
     for queue in (DEAD, REPLIES, *work):
         queue(channel).declare()

@@ -49,12 +49,16 @@ class Database:
         """An INSERT that can say what to do on a conflict."""
         return sqlite.insert(table) if self._embedded else postgresql.insert(table)
 
-    def upsert(self, table: sa.Table, columns: Sequence[str] = ()) -> Insert:
-        """An INSERT that overwrites `columns`, or all, of a row with the same primary key."""
+    def upsert(self, table: sa.Table, columns: Sequence[str] = (), if_changed: str | None = None) -> Insert:
+        """An INSERT that overwrites `columns`, or all, of a row with the same primary key.
+
+        With `if_changed`, a row stays as it is unless that column differs.
+        """
         insert = self.insert(table)
         names = columns or [column.name for column in table.columns if not column.primary_key]
         changes = {name: insert.excluded[name] for name in names}
-        return insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
+        differs = table.c[if_changed].is_distinct_from(insert.excluded[if_changed]) if if_changed else None
+        return insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes, where=differs)
 
     def close(self) -> None:
         self._engine.dispose()

@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 """The migration that leads to this schema."""
 
 metadata = MetaData()
@@ -79,6 +79,29 @@ items = Table(
     Column("attributes", JSON, nullable=False),
     Column("price", Double),
     Column("in_stock", Boolean, nullable=False),
+    Column("digest", LargeBinary),  # Of the columns above.
+    Column("revision", BigInteger, nullable=False, server_default="0"),  # Counts the imports that changed any item.
+    Index("items_by_revision", "revision"),
+)
+
+purchases = Table(
+    "purchases",
+    metadata,
+    Column("user_key", LargeBinary, primary_key=True),
+    Column("item_id", Text, primary_key=True),
+    Column("number", BigInteger, nullable=False),  # In the order of import.
+    Column("aspects", Text, nullable=False),  # From its review, as in "handle:cool lid:sturdy".
+    Index("purchases_by_user", "user_key", "number"),
+)
+
+dialogs = Table(
+    "dialogs",
+    metadata,
+    Column("key", LargeBinary, primary_key=True),
+    Column("user_key", LargeBinary),
+    Column("active_at", Double, nullable=False),
+    Column("state", Text),  # A `StoredDialog` as JSON.
+    Index("dialogs_by_activity", "active_at"),
 )
 
 blobs = Table(
