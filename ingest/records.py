@@ -6,7 +6,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from shared import limits
 from shared.messages import Id, Label, Names, RawMessages, Text, started_at
+from shared.shopping import Product
+
+Value = Text | int | float | bool
 
 
 class RawChat(Struct, frozen=True):
@@ -29,9 +33,31 @@ class Item(Struct, frozen=True):
     title: Annotated[str, Meta(min_length=1, max_length=2000)]
     description: Text | None = None
     category: tuple[Label, ...] | None = None
-    attributes: dict[Label, tuple[Text, ...]] | None = None
-    price: Annotated[float, Meta(ge=0)] | None = None
+    attributes: dict[Label, tuple[Value, ...] | Value | None] | None = None
+    price: Annotated[float, Meta(ge=0, le=1e15)] | None = None
     in_stock: bool = True
+
+    def product(self) -> Product:
+        given = {
+            name: v if isinstance(v, tuple) else (v,) for name, v in (self.attributes or {}).items() if v is not None
+        }
+        attributes = {name: tuple(map(_spelled, values)) for name, values in given.items()}
+        return Product(
+            str(self.id), self.title, self.description or "", self.category or (), attributes, self.price, self.in_stock
+        )
+
+
+class RawPurchase(Struct, frozen=True):
+    user_id: Id
+    item_id: Id
+    review: Annotated[str, Meta(max_length=limits.REVIEW_CHARACTERS)] | None = None
+
+    def __repr__(self) -> str:
+        return "RawPurchase()"
+
+
+def _spelled(value: Value) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from shared import limits
 from shared.chat import Message, spoken
 from shared.errors import TooLargeError
 from shared.jobs import Job
-from shared.messages import Append, Classify, Close, Request, Score, started_at
+from shared.messages import Append, ChatRequest, Classify, Close, Score, started_at
 from shared.placeholders import Kind
 from shared.replies import Failed, Reply, Stored
 from shared.store.catalog import Catalog
@@ -39,7 +39,7 @@ class IngestStage:
         self._revision: str | None = None
         self._anonymizer = Anonymizer()
 
-    def __call__(self, requests: Sequence[Request]) -> list[Job | Reply]:
+    def __call__(self, requests: Sequence[ChatRequest]) -> list[Job | Reply]:
         """All of a batch's conversations change in one transaction, in the order of the batch."""
         self._follow_catalog()
         ids = [request.conversation_id for request in requests]
@@ -70,12 +70,12 @@ class IngestStage:
         if (revision := self._catalog_revision()) != self._revision:
             self._anonymizer, self._revision = Anonymizer(self._catalog.titles()), revision
 
-    def _serve_alone(self, request: Request) -> Job | Reply:
+    def _serve_alone(self, request: ChatRequest) -> Job | Reply:
         memory = Memory()
         masked = add_messages({}, place_messages(request.messages), request.names, self._anonymizer, memory)
         return self._result(request, [result.message for result in masked], masked, memory)
 
-    def _serve(self, request: Request, conversation: Conversation) -> Job | Reply:
+    def _serve(self, request: ChatRequest, conversation: Conversation) -> Job | Reply:
         history, request_key = conversation.history, self._keys.of("request", request.id)
         repeated = conversation.has_applied(request_key)
         new = {} if repeated else place_messages(request.messages, history)
@@ -95,7 +95,7 @@ class IngestStage:
             masked = self._anonymizer.mask([*conversation.messages(), *request.messages], (), memory)
         return self._result(request, conversation.messages(), masked, memory)
 
-    def _record(self, request: Request, conversation: Conversation, memory: Memory) -> None:
+    def _record(self, request: ChatRequest, conversation: Conversation, memory: Memory) -> None:
         now = conversation.active_at = time.time()
         conversation.started_at = conversation.started_at or started_at(request.messages) or now
         conversation.memory = memory.dump()
@@ -110,7 +110,7 @@ class IngestStage:
         return self._keys.of("memory", conversation_key + value.encode())[:3].hex()
 
     def _result(
-        self, request: Request, messages: list[Message], masked: Sequence[Masked], memory: Memory
+        self, request: ChatRequest, messages: list[Message], masked: Sequence[Masked], memory: Memory
     ) -> Job | Reply:
         if isinstance(request, Append | Close):
             return Stored(request.id)

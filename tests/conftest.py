@@ -12,6 +12,7 @@ from tests.support.cluster import Cluster
 from tests.support.product import Product, json_lines
 from workers import sample_shop
 from workers.installation import Installation
+from workers.sample_shop.catalog import purchases
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 hypothesis.settings.load_profile("seeded")
@@ -80,6 +81,7 @@ def trained_shop(tmp_path_factory, tiny_encoder):
     """The sample shop with its default models, on SQLite. A test that changes its models takes `shop_copy`."""
     shop = Product(tmp_path_factory.mktemp("shop"), tiny_encoder)
     shop.run("catalog", "import", "-", stdin=json_lines(sample_shop.items()))
+    shop.run("catalog", "import", "--purchases", "-", stdin=json_lines(purchases()))
     shop.ingest(sample_shop.chats())
     shop.run("train")
     return shop

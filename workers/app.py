@@ -41,6 +41,8 @@ def run_worker(installation: Installation, roles: Collection[Stage]) -> int:
     def chore() -> None:
         if Stage.INGEST in roles and (count := installation.ingest_stage.close_idle()):
             log.info("idle_conversations_closed", count=count)
+        if Stage.RECOMMENDER in roles:
+            installation.recommender_stage.delete_expired()
 
     consumer = BatchConsumer(url, roles, partial(_handle, pipeline), chore)
 

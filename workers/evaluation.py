@@ -1,7 +1,7 @@
-"""`cuecard evaluate`: the active models, and BM25 beside them, on chats that they did not learn from."""
+"""`cuecard evaluate`: the active models, and BM25 beside them, on data that they did not learn from."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -14,7 +14,7 @@ from shared.errors import NoModelError, SetupError
 from shared.jobs import Stage
 from shared.progress import progress
 from shared.store.corpus import load_chats
-from shared.store.models import StoredBundle
+from shared.store.models import StoredBundle, Version
 from workers import holdout
 from workers.arrays import top
 from workers.classifier import Classifier, opening, verdicts
@@ -22,6 +22,7 @@ from workers.installation import Installation
 from workers.ranker import Context, Ranker, Wish
 from workers.ranker.bm25 import Bm25, latest_words
 from workers.ranker.examples import Example, agent_turns, contexts
+from workers.recommender_evaluation import ShoppingReport, evaluate_recommender
 
 _CASES = 1000
 _CANDIDATES = 100
@@ -40,6 +41,7 @@ class Report:
     candidates: int = 0
     issues: Table = field(default_factory=dict)
     replies: Table = field(default_factory=dict)
+    shopping: ShoppingReport | None = None
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,23 @@ class _Case:
     """The agent's real reply first."""
 
 
-def evaluate(installation: Installation) -> Report:
-    store, models = installation.model_store, installation.models
-    if not (active := store.active()):
+def evaluate(installation: Installation, top_k: int, noise: float) -> Report:
+    """`top_k` and `noise` are those of the simulated shoppers."""
+    if not (active := installation.model_store.active()):
         raise NoModelError("no model is trained; run `cuecard train`")
+    recommender = active.pop(Stage.RECOMMENDER, None)
+    report = _evaluate_on_chats(installation, active) if active else Report(0)
+    if recommender:
+        report.shopping = evaluate_recommender(installation, recommender, top_k, noise)
+    if not (report.issues or report.replies or report.shopping):
+        if not active:
+            raise SetupError("no item is in stock; load some with `cuecard catalog import ITEMS`")
+        raise SetupError("there are no held-out chats to measure on; load more with `cuecard ingest PATH`")
+    return report
+
+
+def _evaluate_on_chats(installation: Installation, active: Mapping[str, Version]) -> Report:
+    store, models = installation.model_store, installation.models
     ranker = active.get(Stage.RANKER)
     versions = [*active.values(), *([store.version(ranker.classifier_id)] if ranker and ranker.classifier_id else [])]
     chats = load_chats(installation.database)
@@ -71,8 +86,6 @@ def evaluate(installation: Installation) -> Report:
             report.replies[f"{ranker.method}, no issue type"] = _measure_ranker(models.ranker(ranker.id), blind)
         if examples := _answers(seen):
             report.replies["BM25"] = _measure_bm25(examples, cases)
-    if not (report.issues or report.replies):
-        raise SetupError("there are no held-out chats to measure on; load more with `cuecard ingest PATH`")
     return report
 
 

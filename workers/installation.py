@@ -10,12 +10,14 @@ from shared.jobs import Stage
 from shared.settings import Settings
 from shared.store.catalog import Catalog
 from shared.store.database import Database
+from shared.store.dialogs import Dialogs
 from shared.store.keys import Keys
 from shared.store.models import ModelStore
 from workers.pipeline import Pipeline, StageFunction
 
 if TYPE_CHECKING:
     from workers.models import Models
+    from workers.recommender_stage import RecommenderStage
 
 
 class Installation:
@@ -44,6 +46,12 @@ class Installation:
     def ingest_stage(self) -> IngestStage:
         return IngestStage(self.database, self.keys, self.settings.idle_seconds)
 
+    @cached_property
+    def recommender_stage(self) -> "RecommenderStage":
+        from workers.recommender_stage import RecommenderStage
+
+        return RecommenderStage(self.models, Dialogs(self.database, self.settings.dialog_seconds), self.keys)
+
     def anonymizer(self) -> Anonymizer:
         """With the catalogue's products, if there is a database. It creates none."""
         exists = self.settings.database_url or self.settings.embedded_database.exists()
@@ -59,6 +67,8 @@ class Installation:
 
             stages[Stage.CLASSIFIER] = ClassifierStage(self.models, sends_vectors=Stage.RANKER not in roles)
             stages[Stage.RANKER] = RankerStage(self.models)
+        if Stage.RECOMMENDER in roles:
+            stages[Stage.RECOMMENDER] = self.recommender_stage
         return Pipeline({stage: serve for stage, serve in stages.items() if stage in roles})
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from cachetools import LRUCache, TTLCache, cached
 
@@ -12,6 +13,9 @@ from shared.store.models import ModelStore, StoredBundle, Version
 from workers.classifier import Classifier
 from workers.encoder import GRAPH, Encoder
 from workers.ranker import Ranker
+
+if TYPE_CHECKING:
+    from workers.recommender.model import Recommender
 
 DEFAULT, PAPER = METHODS = ("default", "paper")
 
@@ -28,6 +32,7 @@ class Models:
         self.version = lru_cache(64)(store.version)
         self.classifier = lru_cache(_KEPT)(self._load_classifier)
         self.ranker = lru_cache(_KEPT)(self._load_ranker)
+        self.recommender = lru_cache(1)(self._load_recommender)  # A dialog is tied to no version.
 
     def active(self) -> Mapping[str, Version]:
         """As of a second ago; but the first training shows at once."""
@@ -69,6 +74,11 @@ class Models:
         from workers.ranker.dual_encoder import RetrieveAndRank
 
         return RetrieveAndRank(bundle)
+
+    def _load_recommender(self, version_id: int) -> "Recommender":
+        from workers.recommender.model import Recommender
+
+        return Recommender.load(self._open(version_id)[1])
 
     def _open(self, version_id: int) -> tuple[Version, StoredBundle]:
         version = self.version(version_id)

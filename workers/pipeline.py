@@ -34,7 +34,7 @@ class Outcome:
     stage: Stage | None
 
     def encode(self) -> bytes:
-        return msgspec.msgpack.encode(self.item) if self.stage else msgspec.json.encode(self.item)
+        return msgspec.msgpack.encode(self.item) if isinstance(self.item, Job) else msgspec.json.encode(self.item)
 
 
 class Pipeline:
@@ -72,12 +72,13 @@ class Pipeline:
 
 def _read(entrance: Stage, body: bytes) -> Outcome:
     try:
-        item = parse_request(body) if entrance is Stage.INGEST else _parse_job(body)
+        item = _parse_job(body) if entrance.takes_jobs else parse_request(body)
     except InvalidInputError as error:
         heading = parse_heading(body)
         known_type = str(heading.type) if heading.type in REQUEST_TYPES else "unknown"
         return Outcome(known_type, Failed.because(heading.id, error), None)
-    return Outcome(item.type, item, entrance)
+    # A request that came with the wrong routing key is passed on to its own stage.
+    return Outcome(item.type, item, entrance if entrance.takes_jobs else Stage.entrance_for(item.type))
 
 
 def _parse_job(body: bytes) -> Job:

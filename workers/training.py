@@ -6,85 +6,98 @@ from functools import cached_property
 from shared.chat import Chat
 from shared.errors import SetupError
 from shared.jobs import Stage
+from shared.store.catalog import Catalog
 from shared.store.corpus import load_chats
 from shared.store.models import Version, digest_of
 from workers.classifier import linear_training, mi_svm_training
 from workers.encoder import GRAPH, Encoder
-from workers.encoder.pretrained import encoder_files
 from workers.holdout import record_of, training_chats
 from workers.installation import Installation
 from workers.models import PAPER
 from workers.ranker import dual_encoder_training, turn_training
 from workers.ranker.examples import agent_turns, stored_pairs
 from workers.ranker.library import mine
+from workers.recommender_training import train_recommender
+
+_MODELS = (Stage.CLASSIFIER, Stage.RANKER, Stage.RECOMMENDER)
+_NO_CHATS = "there are no chats to learn from; load some with `cuecard ingest PATH`"
 
 
 def train(installation: Installation, stages: Collection[Stage], method: str) -> Iterator[str]:
     """Train `stages`, or if none is named every one that has data. Yields a line about each."""
-    while installation.ingest_stage.close_idle():
-        pass
-    chats = load_chats(installation.database)
-    if not chats:
-        raise SetupError("there are no chats to learn from; load some with `cuecard ingest PATH`")
-    trainer = _Trainer(installation, training_chats(chats), method)
-    wanted = [stage for stage in (Stage.CLASSIFIER, Stage.RANKER) if stage in stages or not stages]
+    trainer = _Trainer(installation, method)
+    wanted = [stage for stage in _MODELS if stage in stages or not stages]
     lacks = {stage: cause for stage in wanted if (cause := trainer.lack(stage))}
     if lacks and (stages or len(lacks) == len(wanted)):
+        if _NO_CHATS in lacks.values():
+            raise SetupError(_NO_CHATS if stages else f"{_NO_CHATS}, or products with `cuecard catalog import ITEMS`")
         raise SetupError("; ".join(f"cannot train a {stage}: {cause}" for stage, cause in lacks.items()))
 
     # All are activated at once, so that a failure leaves the active models as they were.
     versions: dict[str, Version] = {}
-    if Stage.CLASSIFIER in wanted and Stage.CLASSIFIER not in lacks:
-        versions[Stage.CLASSIFIER] = trainer.classifier()
-    if Stage.RANKER in wanted and Stage.RANKER not in lacks:
-        versions[Stage.RANKER] = trainer.ranker((installation.model_store.active() | versions).get(Stage.CLASSIFIER))
-    installation.model_store.activate(*versions.values())
+    lines = {stage: f"{stage}: not trained, as {cause}" for stage, cause in lacks.items()}
     for stage in wanted:
-        if stage in lacks:
-            yield f"{stage}: not trained, as {lacks[stage]}"
-        else:
-            share = f"{len(trainer.chats_for(stage)):,} of {len(chats):,} chats"
-            yield f"{stage}: version {versions[stage].id} ({method}) is active, from {share}"
+        if stage not in lacks:
+            classifier = (installation.model_store.active() | versions).get(Stage.CLASSIFIER)
+            versions[stage], source = trainer.train(stage, classifier)
+            lines[stage] = f"{stage}: version {versions[stage].id} ({method}) is active, from {source}"
+    installation.model_store.activate(*versions.values())
+    yield from (lines[stage] for stage in wanted)
 
 
 class _Trainer:
-    def __init__(self, installation: Installation, chats: Sequence[Chat], method: str) -> None:
-        self._installation, self._chats, self._method = installation, chats, method
-
-    def chats_for(self, stage: Stage) -> Sequence[Chat]:
-        return [chat for chat in self._chats if chat.issue_type] if stage is Stage.CLASSIFIER else self._chats
+    def __init__(self, installation: Installation, method: str) -> None:
+        self._installation, self._method = installation, method
+        self._catalog = Catalog(installation.database)
 
     def lack(self, stage: Stage) -> str | None:
         """Why this model cannot be trained, if it cannot."""
+        if stage is Stage.RECOMMENDER:
+            return "it needs products, from `cuecard catalog import ITEMS`" if self._catalog.is_empty() else None
+        if not self._all_chats:
+            return _NO_CHATS
+        chats = self._chats_for(stage)
         if stage is Stage.CLASSIFIER:
-            types = {chat.issue_type for chat in self.chats_for(stage)}
+            types = {chat.issue_type for chat in chats}
             return None if len(types) >= 2 else "it needs chats with at least two different values of issue_type"
-        examples = stored_pairs(self._chats) if self._method == PAPER else agent_turns(self._chats, with_parts=True)
-        if mine((example.reply for example in examples), self._chats):
+        examples = stored_pairs(chats) if self._method == PAPER else agent_turns(chats, with_parts=True)
+        if mine((example.reply for example in examples), chats):
             return None
         return "it needs chats with agent replies that are safe to show to another customer"
 
-    def classifier(self) -> Version:
-        chats = self.chats_for(Stage.CLASSIFIER)
-        files = (mi_svm_training if self._method == PAPER else linear_training).train(chats, self._encoder)
-        return self._store(Stage.CLASSIFIER, files, None)
+    def train(self, stage: Stage, classifier: Version | None) -> tuple[Version, str]:
+        """The stored version, and what it learned from. A ranker learns from the output of `classifier`."""
+        store = self._installation.model_store
+        if stage is Stage.RECOMMENDER:
+            files, source = train_recommender(self._catalog, self._method, lambda: self._encoder)
+            return store.add(stage, self._method, files, None), source
+        chats, classifier_id = self._chats_for(stage), classifier.id if classifier and stage is Stage.RANKER else None
+        if stage is Stage.CLASSIFIER:
+            files = (mi_svm_training if self._method == PAPER else linear_training).train(chats, self._encoder)
+        else:
+            training = dual_encoder_training if self._method == PAPER else turn_training
+            files = training.train(chats, self._encoder, self._installation.models.classifier(classifier_id))
+        files |= record_of(chats)
+        if self._method != PAPER:  # The paper's models keep only word vectors of the encoder.
+            files |= self._encoder_files
+        return store.add(stage, self._method, files, classifier_id), f"{len(chats):,} of {len(self._all_chats):,} chats"
 
-    def ranker(self, classifier: Version | None) -> Version:
-        classifier_id = classifier.id if classifier else None
-        training = dual_encoder_training if self._method == PAPER else turn_training
-        files = training.train(self._chats, self._encoder, self._installation.models.classifier(classifier_id))
-        return self._store(Stage.RANKER, files, classifier_id)
+    def _chats_for(self, stage: Stage) -> Sequence[Chat]:
+        chats = training_chats(self._all_chats)
+        return [chat for chat in chats if chat.issue_type] if stage is Stage.CLASSIFIER else chats
+
+    @cached_property
+    def _all_chats(self) -> Sequence[Chat]:
+        while self._installation.ingest_stage.close_idle():
+            pass
+        return load_chats(self._installation.database)
 
     @cached_property
     def _encoder_files(self) -> dict[str, bytes]:
+        from workers.encoder.pretrained import encoder_files  # Seconds to import, and a recommender needs none of it.
+
         return encoder_files(self._installation.settings.encoder)
 
     @cached_property
     def _encoder(self) -> Encoder:
         return self._installation.models.encoder(digest_of(self._encoder_files[GRAPH]), self._encoder_files)
-
-    def _store(self, stage: Stage, files: dict[str, bytes], classifier_id: int | None) -> Version:
-        files |= record_of(self.chats_for(stage))
-        if self._method != PAPER:  # The paper's models keep only word vectors of the encoder.
-            files |= self._encoder_files
-        return self._installation.model_store.add(stage, self._method, files, classifier_id)

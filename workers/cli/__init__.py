@@ -13,7 +13,7 @@ from workers.cli import data, learn, serve
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="cuecard")
 def cli() -> None:
-    """Anonymize support chats, name their issue and suggest the agent's next reply.
+    """Anonymize support chats, name their issue, suggest the agent's next reply, and recommend products.
 
     With no settings, everything lives in ./.cuecard. Set CUECARD_DATABASE_URL for PostgreSQL and
     CUECARD_BROKER_URL for RabbitMQ. To see it work, run `cuecard demo`.

@@ -7,23 +7,31 @@ from typing import Any
 
 import click
 
+from workers.cli.shopping import Shopping
 from workers.gateway import Ask, ask_one
 
 _HELP = """Type as the customer. To answer as the agent, type a suggestion's number, or "agent: " and your own words.
-End with Ctrl-D. Nothing is stored."""
+To shop, type "shop: " and what you want; then answer in words, and take an item by its number.
+End with Ctrl-D. Your words are not stored."""
+_LISTED = 5
 
 
 def converse(ask: Ask) -> None:
     click.echo(_HELP, err=True)
     messages: list[dict[str, str]] = []
     offered: list[str] = []
+    shopping = Shopping(ask, _LISTED)
     while True:
         click.echo("\n> ", nl=False, err=True)
         if not (line := sys.stdin.readline()):
             return
         choices = {str(number): text for number, text in enumerate(offered, 1)}
         role, colon, text = line.strip().partition(":")
-        if chosen := choices.get(line.strip()):
+        if colon and role.lower() == "shop":
+            _shop(shopping := Shopping(ask, _LISTED), text)
+        elif shopping.is_open and line.strip():
+            _shop(shopping, line.strip())
+        elif chosen := choices.get(line.strip()):
             messages.append({"role": "agent", "text": chosen})
             click.echo(f"agent: {chosen}")
             offered = []
@@ -33,6 +41,12 @@ def converse(ask: Ask) -> None:
         elif line.strip():
             messages.append({"role": "customer", "text": line.strip()})
             offered = show_suggestions(ask, messages)
+
+
+def _shop(shopping: Shopping, text: str) -> None:
+    shopping.say(text)
+    if error := shopping.reply.get("error"):
+        raise click.ClickException(error["message"])
 
 
 def show_suggestions(ask: Ask, messages: Sequence[dict[str, str]], **options: Any) -> list[str]:

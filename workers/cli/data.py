@@ -67,18 +67,32 @@ def catalog() -> None:
 
 
 @catalog.command("import")
-@click.argument("items", type=_PATH)
-def import_items(items: Path) -> None:
-    """Load products, whose titles are masked in chats from then on."""
-    from ingest.catalog import store_items
-    from ingest.readers.jsonl import read_records
-    from ingest.records import Item
-    from shared.progress import progress
+@click.argument("items", type=_PATH, required=False)
+@click.option("--purchases", type=_PATH, help="Who bought what, with their reviews if there are any.")
+def import_catalog(items: Path | None, purchases: Path | None) -> None:
+    """Load products, purchases or both.
 
-    rejections = _Rejections()
-    records = progress(read_records([items], Item, rejections), "Importing", "items")
-    count = store_items(records, open_installation().database)
-    click.echo(f"{count:,} items stored, {rejections.count:,} rejected")
+    Titles are masked in chats from then on, and a trained recommender follows stock, prices and new items at once.
+    """
+    from ingest.catalog import store_items, store_purchases
+    from ingest.readers.jsonl import read_records
+    from ingest.readers.sources import list_sources
+    from ingest.records import Item, RawPurchase
+    from shared.progress import progress
+    from shared.store.catalog import Catalog
+
+    if not list_sources(path for path in (items, purchases) if path):
+        raise click.UsageError("name a file of ITEMS, of --purchases, or both")
+    installation, rejections, counts = open_installation(), _Rejections(), []
+    if items:
+        products = progress(read_records([items], Item, rejections), "Importing", "items")
+        counts.append(f"{store_items(products, installation.database):,} items")
+    if purchases:
+        records = progress(read_records([purchases], RawPurchase, rejections), "Importing", "purchases")
+        counts.append(f"{store_purchases(records, installation.database, installation.keys):,} purchases")
+    click.echo(f"{' and '.join(counts)} stored, {rejections.count:,} rejected")
+    if purchases and (unknown := Catalog(installation.database).unknown_purchases()):
+        click.echo(f"{unknown:,} stored purchases are of items that the catalogue lacks, and wait for those")
     rejections.check()
 
 

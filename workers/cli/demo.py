@@ -10,13 +10,15 @@ import msgspec
 
 from ingest.anonymizer.memory import Memory
 from ingest.backfill import store_chats
-from ingest.catalog import store_items
+from ingest.catalog import store_items, store_purchases
 from shared.messages import RawMessage
 from shared.settings import Settings
 from workers import sample_shop
 from workers.cli.context import open_installation
 from workers.cli.conversation import show_suggestions
+from workers.cli.shopping import Shopping
 from workers.gateway import gateway
+from workers.sample_shop.catalog import purchases
 
 
 def run_demo() -> None:
@@ -27,6 +29,7 @@ def run_demo() -> None:
 
     click.secho(f"Learning from {sample_shop.NAME}, a made-up shop with model-written chats", bold=True)
     items = store_items(sample_shop.items(), installation.database)
+    store_purchases(purchases(), installation.database, installation.keys)
     anonymizer = installation.anonymizer()
     counts = store_chats(sample_shop.chats(), anonymizer, installation.database, installation.keys)
     click.echo(f"  {counts.stored} chats anonymized and stored, with {counts.pairs:,} pairs and {items} products")
@@ -45,6 +48,18 @@ def run_demo() -> None:
             if suggestions := show_suggestions(ask, messages, min_confidence=0):
                 messages.append({"role": "agent", "text": suggestions[0]})
                 click.echo(f"{'agent':13} {suggestions[0]}")
+        click.secho("\nA shopping dialog", bold=True)
+        _shop(Shopping(ask, top_k=3))
     click.echo(
         f"\nDone in {time.perf_counter() - began:.0f} s. For your own chats: cuecard ingest PATH && cuecard train"
     )
+
+
+def _shop(shopping: Shopping) -> None:
+    """This shopper takes each question's first option, until there is a list."""
+    text = sample_shop.SHOPPER
+    while text:
+        click.echo(f"\n{'shopper':13} {text}")
+        shopping.say(text)
+        question = shopping.reply.get("question")
+        text = f"{question['options'][0].lower()} please" if question else ""

@@ -22,7 +22,7 @@ def _serve_on_one_thread() -> None:
 
 
 @click.command()
-@click.argument("roles", nargs=-1, required=True, type=click.Choice(["ingest", "classifier", "ranker"]))
+@click.argument("roles", nargs=-1, required=True, type=click.Choice(["ingest", "classifier", "ranker", "recommender"]))
 @click.option("--metrics-port", type=click.IntRange(1, 65535), help="Serve Prometheus metrics on this port.")
 @click.option("--metrics-host", default="0.0.0.0", show_default=True, help="The address to serve them on.")
 def worker(roles: tuple[str, ...], metrics_port: int | None, metrics_host: str) -> None:
@@ -81,7 +81,7 @@ def _ready_lines() -> Iterator[list[bytes]]:
 
 @click.command()
 def chat() -> None:
-    """Play the customer, and see what cuecard suggests."""
+    """Play the customer, and see what cuecard suggests or recommends."""
     _serve_on_one_thread()
     from workers.cli.conversation import converse
     from workers.gateway import gateway
@@ -92,7 +92,7 @@ def chat() -> None:
 
 @click.command()
 def demo() -> None:
-    """Learn from the packaged sample shop, and show a support chat.
+    """Learn from the packaged sample shop, and show a support chat and a shopping dialog.
 
     It works in a temporary folder, and leaves your installation alone.
     """
@@ -106,11 +106,11 @@ def schema() -> None:
     """Print the JSON Schema of requests, replies and records."""
     import msgspec
 
-    from ingest.records import Item, RawChat
+    from ingest.records import Item, RawChat, RawPurchase
     from shared.messages import Request
     from shared.replies import Reply
 
-    kinds = {"Request": [Request], "Reply": Reply.__args__, "Record": [RawChat, Item]}
+    kinds = {"Request": [Request], "Reply": Reply.__args__, "Record": [RawChat, Item, RawPurchase]}
     _, definitions = msgspec.json.schema_components([kind for group in kinds.values() for kind in group])
     for name, group in kinds.items():
         definitions[name] = {"anyOf": list(msgspec.json.schema_components(group)[0])}

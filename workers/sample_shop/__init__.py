@@ -13,6 +13,7 @@ from typing import Any
 from ingest.records import Item, RawChat
 from shared.chat import Role
 from shared.messages import RawMessage
+from workers.sample_shop import catalog
 
 NAME = "Copper Spoon"
 
@@ -23,6 +24,9 @@ VISITOR = (
 )
 """The customer's side of the demo's chat."""
 
+SHOPPER = "I need a present for my dad, under $80 and not plastic"
+"""How the demo's shopping dialog opens."""
+
 _CHOICE = re.compile(r"\[([^\[\]]*)\]")
 _ROLES = {"C": Role.CUSTOMER, "A": Role.AGENT, "S": Role.SYSTEM}
 
@@ -32,7 +36,7 @@ def _shop() -> dict[str, Any]:
 
 
 def items() -> list[Item]:
-    return [Item(f"k{n}", title, price=price) for n, (title, price) in enumerate(_shop()["products"].items(), 1)]
+    return list(catalog.items(_shop()["products"]))
 
 
 def chats(count: int = 280) -> Iterator[RawChat]:

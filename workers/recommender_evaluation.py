@@ -1,0 +1,40 @@
+"""The recommender's part of `cuecard evaluate`."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from shared.store.catalog import Catalog
+from shared.store.models import StoredBundle, Version
+from workers.installation import Installation
+from workers.recommender import curves
+from workers.recommender.evaluation import compare, shoppers_for
+from workers.recommender_training import held_out
+
+
+@dataclass(frozen=True)
+class ShoppingReport:
+    dialogs: int
+    from_purchases: bool
+    """Else there were too few to hold any out, and shoppers wanted items at random."""
+    top_k: int
+    noise: float
+    figures: dict[str, dict[str, float]]
+    p_values: dict[str, dict[str, float]]
+    """Of each baseline's difference from the model."""
+    training: curves.Curves
+
+
+def evaluate_recommender(
+    installation: Installation, version: Version, top_k: int, noise: float
+) -> ShoppingReport | None:
+    """None if nothing is in stock."""
+    bundle, model = StoredBundle(installation.model_store, version), installation.models.recommender(version.id)
+    products, purchases, _ = Catalog(installation.database).load()
+    model.inventory.update(products)
+    unseen = [purchases.pop(number) for number in held_out(bundle) if number in purchases]
+    if not (shoppers := shoppers_for(products, list(purchases.values()), unseen, top_k, noise)):
+        return None
+    figures, p_values = compare(model, version.method, products, shoppers)
+    training = msgspec.json.decode(bundle[curves.FILE], type=curves.Curves)
+    return ShoppingReport(len(shoppers), bool(shoppers[0].user_key), top_k, noise, figures, p_values, training)
