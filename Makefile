@@ -7,14 +7,14 @@ STACK  ?= .stack
 CUECARD = if [ -f "$(STACK)/env" ]; then . "$(abspath $(STACK))/env"; fi; $(BIN)/cuecard
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo test lint up down backfill train bench lock lexicon
+.PHONY: help install demo test lint up down backfill train bench bench-scale bench-ablation lock lexicon
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
 
 install: $(VENV)/.installed ## Create .venv and install the pinned dependencies
 
-demo: install ## Learn from the sample shop and show a chat; needs no server
+demo: install ## Learn from the sample shop and show a chat and a shopping dialog; needs no server
 	@$(BIN)/cuecard demo
 
 test: lint ## Run lint, types, import rules and all tests (ARGS goes to pytest)
@@ -41,6 +41,12 @@ train: install ## Train and activate the models (ARGS="--method paper")
 
 bench: $(VENV)/.installed-dev ## Time cuecard beside a stock stack, on the chats in SRC=file-or-folder
 	@$(BIN)/python -m tests.benchmarks.replay $(ARGS) -- $${SRC:+"$$SRC"}
+
+bench-scale: $(VENV)/.installed-dev ## Time shopping turns on 10,000 to 1,000,000 generated items
+	@$(BIN)/python -m tests.benchmarks.scale $(ARGS)
+
+bench-ablation: $(VENV)/.installed-dev ## Vary the recommender: ARGS=depth, or ARGS="learning ITEMS PURCHASES"
+	@$(BIN)/python -m tests.benchmarks.ablation $(or $(ARGS),depth)
 
 lock: $(VENV)/.installed-dev ## Pin the dependencies in constraints.txt again
 	$(BIN)/pip install --quiet --editable '.[dev]'

@@ -1,6 +1,6 @@
 """The recommender's part of `cuecard evaluate`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -10,6 +10,11 @@ from workers.installation import Installation
 from workers.recommender import curves
 from workers.recommender.evaluation import compare, shoppers_for
 from workers.recommender_training import held_out
+
+_SHOPPERS = 1000
+_FEWEST_SHOPPERS = 50
+_SCANNED = 50_000_000
+"""Shoppers times items, at most: the baselines look at every item in every turn."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,9 @@ def evaluate_recommender(
     products, purchases, _ = Catalog(installation.database).load()
     model.inventory.update(products)
     unseen = [purchases.pop(number) for number in held_out(bundle) if number in purchases]
-    if not (shoppers := shoppers_for(products, list(purchases.values()), unseen, top_k, noise)):
+    count = max(min(_SHOPPERS, _SCANNED // len(products)), _FEWEST_SHOPPERS)
+    shoppers = shoppers_for(products, list(purchases.values()), unseen, count)
+    if not (shoppers := [replace(shopper, top_k=top_k, noise=noise) for shopper in shoppers]):
         return None
     figures, p_values = compare(model, version.method, products, shoppers)
     training = msgspec.json.decode(bundle[curves.FILE], type=curves.Curves)

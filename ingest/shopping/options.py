@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from shared.lexicon import word_set
 from shared.shopping import PRICE, Asked, Clue
@@ -25,10 +25,10 @@ def answer(asked: Asked | None, chosen: Sequence[int]) -> Clue:
     return Clue(asked, tuple(sorted(set(chosen))) if asked else None)
 
 
-def marked(text: str, labels: Sequence[str]) -> str:
+def marked(text: str, labels: Mapping[int, str]) -> str:
     """The text's words folded, and each option that it spells replaced by its mark. The longest option wins."""
     text = _folded(text.translate(dict.fromkeys(map(ord, MARKS))))
-    for place, label in sorted(enumerate(labels), key=lambda option: -len(option[1])):
+    for place, label in sorted(labels.items(), key=lambda option: -len(option[1])):
         gap = r"\W*" if re.search(r"[,;!?.]", label) else r"[^\w,;!?.]*"
         spelled = gap.join(map(re.escape, words(label)))
         text = re.sub(rf"(?<![\w.]){spelled}(?![\w+#]|\.\d)", f" {MARKS[place]} ", text)

@@ -25,9 +25,10 @@ def hear(request: Recommend, dialog: Dialog, mentions: Mentions) -> bool:
         clue = answer(dialog.question, _places(request.selected, dialog))
     else:
         clue = Clue(dialog.question, unsure=True)
-    if request.rejected is None and not (clue.wanted or clue.unwanted or clue.budget):
+    if request.rejected is None and not clue.volunteers:
         dialog.rejected += dialog.listed  # "None of these", or "more": the same list again would be no answer.
-    dialog.clues.append(clue)
+    if clue.asked or clue.volunteers or not dialog.turn:
+        dialog.clues.append(clue)
     return False
 
 

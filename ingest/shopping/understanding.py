@@ -54,12 +54,14 @@ class Mentions(Protocol):
 def understand(text: str, asked: Asked | None, mentions: Mentions) -> Clue:
     """`asked` is the question that the text may answer. It can also say more, or something else."""
     facet, labels = (asked.facet, asked.labels) if asked else ("", ())
-    text = marked(_without_personal_values(text, labels), labels)
+    doubts = _is_unsure(words(text))  # "No idea" does not choose the option "no".
+    spelled = {place: label for place, label in enumerate(labels) if not (doubts and _is_formula(label.casefold()))}
+    text = marked(_without_personal_values(text, labels), spelled)
     if set(text).isdisjoint(MARKS):
         if chosen := picks(text, len(labels)):
             return answer(asked, chosen)
         said = words(text)
-        if said[1:] and not all(map(_is_formula, said)) and not _is_unsure(said) and mentions.is_phrase(said):
+        if said[1:] and not all(map(_is_formula, said)) and not doubts and mentions.is_phrase(said):
             return Clue(asked, wanted=tuple(mentions.wanted(said, facet)))  # "No Wave" is a name, and no refusal.
     budget, text = take_budget(f"under {text}" if facet == PRICE and re.fullmatch(r"[\d.,\s]+", text) else text)
     clauses = _clauses(_EXCEPTION.sub(" not ", text))

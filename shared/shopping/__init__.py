@@ -65,6 +65,11 @@ class Clue(Struct, frozen=True, omit_defaults=True):
     budget: Range | None = None
 
     @property
+    def volunteers(self) -> bool:
+        """Whether it tells anything beyond the options of its question."""
+        return bool(self.wanted or self.unwanted or self.budget)
+
+    @property
     def confirmed(self) -> tuple[Term, ...]:
         """What the item should have, whether chosen or volunteered."""
         offered = self.asked.terms if self.asked else ()

@@ -66,5 +66,11 @@ def gist(phrase: Iterable[str]) -> str:
     return joined
 
 
+@lru_cache(1 << 14)
+def content(label: str) -> frozenset[str]:
+    """The stems of its words that carry meaning."""
+    return frozenset(stem(word) for word in words(label) if word not in FUNCTION_WORDS)
+
+
 def is_filler(word: str) -> bool:
     return word in FUNCTION_WORDS or word in PRAISE or word in CHATTER

@@ -30,7 +30,10 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path, tiny_encoder)
     assert output.startswith(str(site))
     assert "im <NAME>, order <ORDER_ID>, <EMAIL>" in output
     assert "refunds / status" in output
-    assert output.count("  3. ") == output.count(" ms\n") == 3
+    support, shopping = output.split("A shopping dialog")
+    assert support.count("  3. ") == support.count(" ms\n") == 3
+    assert "?\n  1. " in shopping
+    assert "in your price range" in shopping
     assert not any(elsewhere.iterdir())
 
 

@@ -152,6 +152,7 @@ def main(paths):
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         stack = Stack(folder)
+        stack.workers = [worker for worker in stack.workers if "recommender" not in worker.roles]
         cleanup.callback(stack.database.erase)
         cleanup.callback(stack.stop)
         stack.start_servers()

@@ -4,14 +4,18 @@ import dataclasses
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import alembic.command
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from msgspec.structs import replace
 
 from shared.errors import SetupError
 from shared.jobs import Stage
+from shared.shopping import Product
 from shared.store import tables
+from shared.store.catalog import Catalog
 from shared.store.corpus import load_chats
 from shared.store.models import StoredBundle
 from tests.support.product import agent, customer, json_lines
@@ -31,6 +35,20 @@ def test_the_migrations_build_the_schema_that_the_code_expects(installation):
         context = MigrationContext.configure(connection)
         assert compare_metadata(context, tables.metadata) == []
         assert context.get_current_revision() == tables.REVISION
+
+
+def test_a_database_of_the_first_release_opens_whole(product, monkeypatch):
+    upgrade = alembic.command.upgrade
+    with monkeypatch.context() as first_release:
+        first_release.setattr(alembic.command, "upgrade", lambda config, _: upgrade(config, "0001"))
+        with closing(Installation(product.settings)) as old, old.database.transaction() as connection:
+            values = """'k1', 'Fern Kettle', '1.7 l', '["Home"]', '{"colour": ["green"]}', 39, true"""
+            connection.exec_driver_sql(f"INSERT INTO items VALUES ({values})")
+    with closing(Installation(product.settings)) as new:
+        kettle = Product("k1", "Fern Kettle", "1.7 l", ("Home",), {"colour": ("green",)}, 39)
+        assert Catalog(new.database).load() == ([kettle], {}, 0)
+        Catalog(new.database).merge([sold_out := replace(kettle, in_stock=False)])
+        assert Catalog(new.database).load() == ([sold_out], {}, 1)
 
 
 def test_several_processes_can_be_the_first_to_start(product):

@@ -19,7 +19,7 @@ SIGNALS = 7
 _BOUGHT_AGAIN = 0.02
 _RELATED_MASS = 0.5
 _RELATED_LEADS = 128
-_TERM_LEADS = 256
+_TERM_LEADS = 1024
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Candidates:
     options: Array
     owners: Array
     """Candidate `owners[i]` has option `options[i]`."""
-    coverage: float
-    """About how much of the whole belief they hold."""
+    stands_for: Array
+    """The logarithm of how many items each stands for, of those that the beam left out."""
 
     @classmethod
     def of(
@@ -43,7 +43,7 @@ class Candidates:
         log_priors: Array,
         log_likelihoods: Array,
         taste: Taste,
-        coverage: float = 1,
+        stands_for: Array,
     ) -> Self:
         options, _, owners = rows_of(section.options, leaves)
         origins, count = section.origins[leaves], len(taste.history)
@@ -59,7 +59,7 @@ class Candidates:
         signals[:, 6] = np.log1p(np.bincount(owners, minlength=len(leaves)))
         log_likelihoods = log_likelihoods + np.log(_BOUGHT_AGAIN) * taste.has_bought(origins)
         places = leaves.astype(np.int64) + section.first
-        return cls(places, log_likelihoods, signals, section.stock.prices[leaves], options, owners, coverage)
+        return cls(places, log_likelihoods, signals, section.stock.prices[leaves], options, owners, stands_for)
 
     def __add__(self, other: "Candidates") -> "Candidates":
         return Candidates(
@@ -69,7 +69,7 @@ class Candidates:
             np.concatenate([self.prices, other.prices]),
             np.concatenate([self.options, other.options]),
             np.concatenate([self.owners, other.owners + len(self.places)]),
-            self.coverage,
+            np.concatenate([self.stands_for, other.stands_for]),
         )
 
 
@@ -79,6 +79,7 @@ class Search:
     evidence: Evidence
     taste: Taste
     rejected: Array
+    samples: bool = False
 
     def candidates(self, hidden: Array, children: int, descents: Descents) -> Candidates:
         """Priors are log-probabilities times the weight of their tree, so they are on popularity's scale."""
@@ -87,7 +88,7 @@ class Search:
             beam = self._descend(section, hidden, children, descents)
             log_priors = beam.log_probabilities + np.log(section.postings.total)
             log_likelihoods = beam.scores - beam.log_probabilities
-            found.append(Candidates.of(section, beam.leaves, log_priors, log_likelihoods, self.taste, beam.coverage))
+            found.append(Candidates.of(section, beam.leaves, log_priors, log_likelihoods, self.taste, beam.stands_for))
         return sum(found[1:], found[0])
 
     def _descend(self, section: Section, hidden: Array, children: int, descents: Descents) -> Beam:
@@ -104,17 +105,20 @@ class Search:
             return led
 
         with np.errstate(divide="ignore"), descents.timed():
-            beam = section.policy.beam(hidden if section.first == 0 else hidden[:1], children, guide)
+            beam = section.policy.beam(hidden if section.first == 0 else hidden[:1], children, guide, self.samples)
         descents.visited += beam.visited
         return beam
 
     def _leads(self, section: Section, rejected: Array) -> tuple[Array, Array]:
         """A few leaves that the beam must not miss, and their running mass.
 
-        Shares of terms cannot show the one item in a large node that has them all, or that the user's like bought.
+        A node's shares cannot show the one item in it that has every term, or that people like this user bought.
+        So the related items are weighed one by one, and so are those of the narrowest clue, if they are few.
         """
-        named = min(filter(len, map(section.postings.leaves, self.evidence.confirmed)), key=len, default=rejected[:0])
-        named = named[:: -(-len(named) // _TERM_LEADS) or 1] if len(named) <= 4 * _TERM_LEADS else named[:0]
+        fitting = [section.postings.leaves(term) for term in self.evidence.confirmed]
+        fitting += [section.stock.priced(self.evidence.budget)] if self.evidence.budget else []
+        named = min(filter(len, fitting), key=len, default=rejected[:0])
+        named = named if len(named) <= _TERM_LEADS else named[:0]
         related = self.taste.related[top(self.taste.relatedness, _RELATED_LEADS)] if section.first == 0 else named[:0]
         leaves = np.union1d(named, related).astype(np.int32)
         priors = section.popularity[leaves] / section.postings.total

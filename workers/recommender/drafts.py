@@ -3,17 +3,17 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from shared.bundle import Array
 from shared.shopping import CATEGORY, KEYWORD, OPTIONS, PRICE, Asked, Clue
 from shared.shopping.prices import Range
-from shared.shopping.wording import FUNCTION_WORDS, stem, words
+from shared.shopping.wording import content
 from workers.recommender.candidates import Candidates
 from workers.recommender.evidence import is_aspect
 from workers.recommender.glossary import Glossary
+from workers.recommender.spent import Spent
 
 _FACETS = 3
 MOST_DRAFTS = _FACETS + 1
@@ -45,31 +45,18 @@ def ask_about(options: Sequence[int], glossary: Glossary) -> Asked:
     return Asked(terms[0].facet, tuple(glossary.labels[option] for option in options), terms)
 
 
-def spent(clues: Sequence[Clue], glossary: Glossary) -> tuple[list[int], set[str]]:
-    """The options that were offered or said, and the facets that are settled."""
-    terms, facets = [], set()
-    for clue in clues:
-        terms += [*(clue.asked.terms if clue.asked else ()), *clue.wanted, *clue.unwanted]
-        settled = [term.facet for term in clue.confirmed] + ([clue.asked.facet] if clue.asked and clue.unsure else [])
-        facets |= {facet for facet in settled if facet in glossary.facets and glossary.facets[facet].single}
-        if clue.budget or (clue.asked and clue.asked.facet == PRICE):
-            facets.add(PRICE)
-    return [option for term in terms for option in glossary.twins(term)], facets
-
-
 def draft(candidates: Candidates, belief: Array, clues: Sequence[Clue], glossary: Glossary) -> list[Draft]:
     """Best first. `belief` has a probability for each candidate."""
-    barred, settled = spent(clues, glossary)
+    spent = Spent(clues, glossary)
     masses = np.bincount(candidates.options, belief[candidates.owners], glossary.options)
-    masses[barred] = 0
-    shortlists = _shortlists(masses, settled, glossary)
+    shortlists = _shortlists(masses, spent, glossary)
     drafts = list(_choose_options(shortlists, candidates, belief, glossary)) if shortlists else []
-    if PRICE not in settled:
+    if PRICE not in spent.facets:
         drafts += _price_draft(candidates.prices, belief)
     return sorted(drafts, key=lambda found: -found.gain)
 
 
-def _shortlists(masses: Array, settled: set[str], glossary: Glossary) -> list[list[int]]:
+def _shortlists(masses: Array, spent: Spent, glossary: Glossary) -> list[list[int]]:
     """Of the most promising facets, the options nearest to even odds."""
     open_options = np.flatnonzero((masses > _RAREST) & (masses < 1 - 5 * _RAREST))
     entropies = _plogp(masses[open_options]) + _plogp(1 - masses[open_options])
@@ -78,8 +65,8 @@ def _shortlists(masses: Array, settled: set[str], glossary: Glossary) -> list[li
     promise: dict[str, float] = {}
     for option, entropy in zip(open_options[order].tolist(), entropies[order].tolist(), strict=True):
         facet = glossary.terms[option].facet
-        if facet not in settled and len(shortlist := lists.setdefault(facet, [])) < _SHORTLIST:
-            shortlist.append(option)
+        if len(lists.get(facet, ())) < _SHORTLIST and option not in spent:
+            (shortlist := lists.setdefault(facet, [])).append(option)
             if len(shortlist) <= OPTIONS:
                 promise[facet] = promise.get(facet, 0) + entropy * _worth(facet)
     return [lists[facet] for facet in sorted(promise, key=lambda facet: -promise[facet])[:_FACETS]]
@@ -126,8 +113,8 @@ def _best(shortlist: list[int], gains: Array, inside: Array, chosen: list[int], 
             break
         if facet == CATEGORY and inside[slot, 1:].sum() > _RAREST / 10:  # A category beside its own parent.
             continue
-        stems = _stems(labels[shortlist[slot]])
-        if facet != KEYWORD or not any(stems <= (other := _stems(labels[n])) or other <= stems for n in chosen):
+        stems = content(labels[shortlist[slot]])
+        if facet != KEYWORD or not any(stems <= (other := content(labels[n])) or other <= stems for n in chosen):
             return [slot]
     return []
 
@@ -152,11 +139,6 @@ def _price_draft(prices: Array, belief: Array) -> list[Draft]:
 
 def _worth(facet: str) -> float:
     return _ASPECT_WORTH if is_aspect(facet) else 1
-
-
-@lru_cache(1 << 14)
-def _stems(label: str) -> frozenset[str]:
-    return frozenset(stem(word) for word in words(label) if word not in FUNCTION_WORDS)
 
 
 def _plogp(shares: Array) -> Array:

@@ -17,27 +17,21 @@ from workers.recommender.model import Recommender
 from workers.recommender.policy import act
 from workers.recommender.simulation import Episode, Policy, Shopper, category_request, play
 
-_SHOPPERS = 1000
-_SCANNED = 10_000_000
-"""Shoppers times items, at most: the baselines look at every item in every turn."""
-_FEWEST_SHOPPERS = 50
-
 Measures = dict[str, list[float]]
 """For each measure, a value for each dialog."""
 
 
 def shoppers_for(
-    products: Sequence[Product], known: Sequence[Purchase], unseen: Sequence[Purchase], top_k: int, noise: float
+    products: Sequence[Product], known: Sequence[Purchase], unseen: Sequence[Purchase], count: int
 ) -> list[Shopper]:
     """Each wants what someone bought, unseen by the model. With no such purchases, strangers want items at random."""
     rng, bought = random.Random(0), histories(known)
     for_sale = {product.id: product for product in products if product.in_stock}
-    count = max(min(_SHOPPERS, _SCANNED // len(products)), _FEWEST_SHOPPERS)
     wishes = [(p.user_key, for_sale[p.item_id]) for p in unseen if p.item_id in for_sale] or [
         (b"", product) for product in for_sale.values()
     ]
     return [
-        Shopper(product, category_request(product, rng), user_key, bought.get(user_key, ()), top_k, noise, seed)
+        Shopper(product, category_request(product, rng), user_key, bought.get(user_key, ()), seed=seed)
         for seed, (user_key, product) in enumerate(rng.sample(wishes, min(count, len(wishes))))
     ]
 

@@ -116,18 +116,14 @@ class Inventory:
 
     def update(self, products: Sequence[Product]) -> None:
         """Take up changed items. The work is that of the changes, not of a training."""
-        stock, described, before = self.trained.stock, [], len(self._fresh)
-        for product in products:
-            leaf = self.leaves.get(product.id)
-            as_trained = leaf is not None and self._fingerprints[leaf] == fingerprint(product)
-            if leaf is not None:
-                stock.available[leaf] = as_trained and product.in_stock
-                stock.prices[leaf] = prices_of([product])[0]
-            if as_trained:
-                self._fresh.pop(product.id, None)
-            else:
-                described.append(product)
-        stock.recount()
+        known = {self.leaves[product.id]: product for product in products if product.id in self.leaves}
+        as_trained = {product.id for leaf, product in known.items() if self._fingerprints[leaf] == fingerprint(product)}
+        available = np.array([product.in_stock and product.id in as_trained for product in known.values()], dtype=bool)
+        self.trained.stock.change(np.array(list(known), dtype=np.int64), prices_of(known.values()), available)
+
+        described, before = [product for product in products if product.id not in as_trained], len(self._fresh)
+        for item in as_trained:
+            self._fresh.pop(item, None)
         if described:
             rows = self.glossary.memberships(Facts.of(described, self._keywords, {}))
             for product, start, end in zip(described, rows.indptr[:-1], rows.indptr[1:], strict=True):

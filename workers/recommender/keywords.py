@@ -16,7 +16,7 @@ Phrase = tuple[str, ...]
 _LONGEST = 5
 _SAMPLE = 100_000
 _DESCRIPTION_CHARACTERS = 2_000
-_COHESION = 0.45
+_COHESION = 0.4
 """Wherever a phrase is cut in two, this share of one half's occurrences must be in the phrase."""
 _BOUND = 0.6
 """With this share of its occurrences inside one longer phrase, it is a fragment: "Wars", say."""
@@ -46,7 +46,7 @@ def mine_keywords(products: Sequence[Product]) -> set[Phrase]:
     sample = random.Random(0).sample(products, min(len(products), _SAMPLE))
     fewest = 2 if len(sample) < 20_000 else 3
     names = [name for product in sample for name in product.category]
-    named = {part for name in set(names) for part in _runs(name.replace("&", ",")) if len(part) > 1}
+    named = {part for name in set(names) for part in _runs(name.replace("&", ",")) if part}
     described = _units((product.description[:_DESCRIPTION_CHARACTERS] for product in sample), fewest + 1, ())
     return _units((*names, *(product.title for product in sample)), fewest, named) | {
         phrase
@@ -85,7 +85,9 @@ def _units(texts: Iterable[str], fewest: int, named: Collection[Phrase]) -> set[
         for run in _runs(text):
             runs[run] += repeats
     counts = _frequent(runs, fewest)
-    fixed = {p for p in counts if p in named or _is_measure(p) or (_reads_well(p) and _is_cohesive(p, counts))}
+    fixed = {
+        p for p in counts if (p[1:] and p in named) or _is_measure(p) or (_reads_well(p) and _is_cohesive(p, counts))
+    }
     fragments = {
         part
         for phrase in fixed
@@ -93,7 +95,7 @@ def _units(texts: Iterable[str], fewest: int, named: Collection[Phrase]) -> set[
         for end in range(start + 1, len(phrase) + 1)
         if (part := phrase[start:end]) != phrase and counts[phrase] >= _BOUND * counts[part]
     }
-    return fixed - fragments
+    return fixed - fragments.difference(named)
 
 
 def _frequent(runs: Counter[Phrase], fewest: int) -> dict[Phrase, int]:

@@ -30,11 +30,11 @@ PAPER = Method(
     width=100,
     layers=4,
     options=2_500,
-    episodes=120_000,
+    episodes=40_000,
     updates=2,
     memory=200 * 64,  # 200 for each of the episodes that run at once.
     discount=0.99,
-    actor_rate=1e-4,
+    actor_rate=2e-3,
     critic_rate=1e-3,
 )
 
@@ -44,8 +44,8 @@ DEFAULT = Method(
     layers=1,
     options=50_000,
     episodes=24_000,
-    updates=6,
-    memory=60_000,
+    updates=3,
+    memory=100_000,
     discount=1,
     actor_rate=1e-3,
     critic_rate=2e-3,

@@ -17,6 +17,8 @@ LIST, ASK = 0, 1
 """The root's two choices."""
 
 _HEAD_WIDTH = 32
+_FIRMNESS = 8
+_DROPOUT = 0.5
 
 
 class Situation(NamedTuple):
@@ -37,6 +39,15 @@ def feed_forward(inputs: int, width: int, layers: int, outputs: int = 0) -> nn.S
         nn.init.zeros_(last.weight)
         nn.init.zeros_(last.bias)
     return network
+
+
+def rule_root(summary: Tensor) -> Tensor:
+    """The entropy rule as a logit of listing. The default's actor learns what to add to it, and to `rule_drafts`."""
+    return _FIRMNESS * (summary[:, 0] - LIST_AT)
+
+
+def rule_drafts(traits: Tensor) -> Tensor:
+    return _FIRMNESS * traits[..., 0]
 
 
 class TreeModule(nn.Module):
@@ -97,13 +108,11 @@ class Actor(nn.Module):
         self.root = feed_forward(width + SUMMARY, _HEAD_WIDTH, 1, 1)
         self.appeal = feed_forward(TRAITS + SUMMARY, _HEAD_WIDTH, 1, 1)
         self.weigher = Weigher()
-        # The warm start of the root and of the choice of question: the entropy rule.
-        self.urge = nn.Parameter(torch.eye(SUMMARY)[0] * 10 * method.weighs_answers)
-        self.greed = nn.Parameter(torch.eye(TRAITS)[0] * 10 * method.weighs_answers)
+        self._starts_from_rule = method.weighs_answers
 
     @property
     def device(self) -> torch.device:
-        return self.urge.device
+        return self.words.weight.device
 
     def read(self, texts: Sequence[list[list[int]]]) -> Tensor:
         """Eq. 2: the GRU's last hidden state for each text, which has at least one step."""
@@ -124,13 +133,13 @@ class Actor(nn.Module):
 
     def root_logit(self, hidden: Tensor, summary: Tensor) -> Tensor:
         """Of listing against asking."""
-        logit: Tensor = (summary - LIST_AT) @ self.urge + self.root(torch.cat([hidden, summary], -1)).squeeze(-1)
-        return logit
+        logit: Tensor = self.root(torch.cat([hidden, summary], -1)).squeeze(-1)
+        return logit + rule_root(summary) if self._starts_from_rule else logit
 
     def draft_logits(self, summary: Tensor, traits: Tensor) -> Tensor:
         """What each drafted question adds to its leaf's log-probability."""
         both = torch.cat([traits, summary[:, None].expand(-1, traits.shape[1], -1)], dim=-1)
-        logits: Tensor = traits @ self.greed + self.appeal(both).squeeze(-1)
+        logits: Tensor = self.appeal(both).squeeze(-1) + rule_drafts(traits)
         return logits
 
     def bag(self, table: nn.EmbeddingBag, bags: Sequence[Sequence[int]]) -> Tensor:
@@ -145,7 +154,9 @@ class Critic(nn.Module):
 
     def __init__(self, method: Method) -> None:
         super().__init__()
-        self.situation = feed_forward(3 * method.width, method.width, 1, _HEAD_WIDTH)
+        self.situation = feed_forward(2 * method.width, method.width, 1, _HEAD_WIDTH)
+        # Beside a summary of the belief, most of what a critic finds in a state is chance.
+        self.situation.insert(0, nn.Dropout(_DROPOUT * method.weighs_answers))
         self.values = feed_forward(_HEAD_WIDTH + SUMMARY + TRAITS, max(method.width, 64), max(method.layers, 2), 2)
 
     def forward(self, state: Tensor, summary: Tensor, kinds: Tensor, actions: Tensor, traits: Tensor) -> Tensor:

@@ -15,9 +15,9 @@ class Optimizer:
         self._optimizers: list[torch.optim.Optimizer] = [torch.optim.SparseAdam(tables)] if tables else []
         self._optimizers += [torch.optim.Adam(layers, fused=True)] if layers else []
 
-    def step(self, loss: Tensor, slowed: float = 1) -> None:
+    def step(self, loss: Tensor, pace: float = 1) -> None:
         loss.backward()
         for optimizer in self._optimizers:
-            optimizer.param_groups[0]["lr"] = self._rate * slowed
+            optimizer.param_groups[0]["lr"] = self._rate * pace
             optimizer.step()
             optimizer.zero_grad()

@@ -37,19 +37,19 @@ class Outlook:
         summary, traits = np.zeros(SUMMARY, np.float32), np.zeros((MOST_DRAFTS, TRAITS), np.float32)
         if not len(log_priors):
             return cls(candidates.places, (), summary, traits)
-        belief = softmax(log_priors + candidates.log_likelihoods)
-        order = np.argsort(-belief)
-        ranked, turns_left = belief[order], TURNS - 1 - dialog.turn
+        scores = log_priors + candidates.log_likelihoods
+        belief, order = softmax(scores + candidates.stands_for), np.argsort(-scores)
+        ranked, turns_left = (belief * np.exp(-candidates.stands_for))[order], TURNS - 1 - dialog.turn
         drafts = draft(candidates, belief, dialog.clues, glossary) if turns_left else []
         for row, found in zip(traits, drafts, strict=False):
             row[:] = _traits(found, order, ranked, top_k)
         summary[:] = (
-            ranked[:top_k].sum() * candidates.coverage,
+            ranked[:top_k].sum(),
             ranked[: 2 * top_k].sum(),
             ranked[: 5 * top_k].sum(),
             ranked[0],
-            (np.log(top_k) + ranked @ np.log(ranked + 1e-30)) / 3,
-            candidates.coverage,
+            (np.log(top_k) + belief[order] @ np.log(ranked + 1e-30)) / 3,
+            ranked.sum(),
             turns_left / TURNS,
             turns_left == 1,
             np.log(top_k / 10),

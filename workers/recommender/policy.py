@@ -10,11 +10,12 @@ from shared.bundle import Array
 from shared.shopping import HISTORY, TURNS, Asked, Dialog
 from workers.arrays import top
 from workers.recommender.candidates import Candidates, Search
-from workers.recommender.drafts import ask_about, spent
+from workers.recommender.drafts import ask_about
 from workers.recommender.evidence import Evidence
 from workers.recommender.model import Recommender
 from workers.recommender.network import ASK, LIST, Situation
 from workers.recommender.outlook import SUMMARY, TRAITS, Outlook
+from workers.recommender.spent import Spent
 from workers.recommender.taste import Taste
 from workers.recommender.timing import Descents
 
@@ -81,7 +82,7 @@ def history_of(model: Recommender, visit: Visit) -> Array:
 def search(model: Recommender, dialog: Dialog, taste: Taste) -> Search:
     inventory = model.inventory
     evidence = Evidence(dialog.clues if model.method.weighs_answers else (), model.glossary, inventory.rate)
-    return Search(inventory, evidence, taste, inventory.places_of(dialog.rejected))
+    return Search(inventory, evidence, taste, inventory.places_of(dialog.rejected), model.method.weighs_answers)
 
 
 def weigh(model: Recommender, found: Sequence[Candidates]) -> list[Array]:
@@ -152,11 +153,10 @@ def _by_trees(model: Recommender, visit: Visit, _: Situation, hidden: Array, roo
         with descents.timed():
             beam = model.question_policy.beam(hidden, model.method.beam)
         descents.visited += beam.visited
-        options, facets = spent(dialog.clues, model.glossary)
+        spent = Spent(dialog.clues, model.glossary)
         for leaf in beam.leaves[np.argsort(-beam.scores)].tolist():
-            if fresh := [option for option in model.layout.questions[leaf] if option not in options]:
-                if (question := ask_about(fresh, model.glossary)).facet not in facets:
-                    return Move(question=question, descents=descents)
+            if fresh := [option for option in model.layout.questions[leaf] if option not in spent]:
+                return Move(question=ask_about(fresh, model.glossary), descents=descents)
     found = search(model, dialog, model.inventory.tastes.of(_NOTHING)).candidates(hidden, model.method.beam, descents)
     return Move(places=found.places[top(found.signals[:, 0], visit.top_k)], descents=descents)
 

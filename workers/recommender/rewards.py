@@ -7,7 +7,7 @@ from workers.recommender.model import Recommender
 from workers.recommender.simulation import Episode
 
 _TURN = 0.25
-_FAILURE = 1.0
+_FAILURE = 8 * _TURN
 
 
 def rewards(model: Recommender, episode: Episode) -> list[float]:

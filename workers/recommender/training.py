@@ -52,10 +52,12 @@ def train(
         if arrangement.word_vectors is not None:
             model.actor.words.weight.data.copy_(torch.from_numpy(arrangement.word_vectors) * method.width**0.5)
         if method.weighs_answers:
-            fit_item_tree(model, arrangement.item_vectors, [[leaves[i] for i in items] for items in bought.values()])
+            fit_item_tree(model, arrangement, learned)
             fit_weigher(model, list(itertools.islice(shoppers, len(wishes))))
         episodes = min(method.episodes, max(_FEWEST_EPISODES, _EPISODES_AN_ITEM * len(products)))
         course = train_actor_critic(model, shoppers, [product.title for product in arrangement.products], episodes)
+        if spared:
+            fit_item_tree(model, arrangement, purchases)
     return model.files(arrangement.shelving(purchases)) | {curves.FILE: msgspec.json.encode(course)}
 
 

@@ -10,6 +10,7 @@ from shared.bundle import Array
 
 NEVER = -1e9
 """The logit of a slot that holds no leaf. It is finite, so that it has a gradient of zero and not NaN."""
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 class Tree:
@@ -74,8 +75,8 @@ class Beam(NamedTuple):
     """From left to right."""
     log_probabilities: Array
     scores: Array
-    coverage: float
-    """The share of the scores' mass that was not pruned."""
+    stands_for: Array
+    """The logarithm of how many such leaves each stands for."""
     visited: int
     """Policies evaluated."""
 
@@ -102,26 +103,32 @@ class TreePolicy:
         nodes, choices = self.tree.paths(leaves)
         return np.take_along_axis(self._log_softmax(nodes, hidden), choices[..., None], axis=-1)[..., 0]
 
-    def beam(self, hidden: Array, children: int, guide: Guide | None = None) -> Beam:
-        """The leaves under the best nodes, scoring about `children` on each level. A score of -inf bars a node."""
-        tree, coverage, visited = self.tree, 1.0, 0
-        width = -(-children // tree.branching)
-        nodes, totals = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.float32)
+    def beam(self, hidden: Array, children: int, guide: Guide | None = None, samples: bool = False) -> Beam:
+        """The leaves under the best nodes, scoring about `children` on each level. A score of -inf bars a node.
+
+        With `samples`, nodes are kept by priority sampling: every heavy one, and a few light ones that stand for the
+        rest. The draws are a fixed function of the node, so the same state always gets the same beam.
+        """
+        tree, visited, width = self.tree, 0, -(-children // self.tree.branching)
+        nodes, totals, stands_for = np.zeros(1, dtype=np.int64), np.zeros(1, np.float32), np.zeros(1, np.float32)
         for _ in range(tree.depth - 1):
             visited += len(nodes)
             totals = totals[:, None] + self._log_softmax(nodes, hidden)
-            kept = np.arange(totals.size)
-            if totals.size > width:
-                scores = (guide(nodes, totals, False) if guide else totals).ravel()
-                kept = np.sort(np.argpartition(scores, -width)[-width:])
-                masses = np.exp(scores - max(scores.max(), NEVER))
-                coverage *= masses[kept].sum() / max(masses.sum(), 1)
-            nodes = nodes[kept // tree.branching] * tree.branching + 1 + kept % tree.branching
-            totals = totals.ravel()[kept]
+            below = (nodes[:, None] * tree.branching + 1 + np.arange(tree.branching)).ravel()
+            kept, stands_for = np.arange(len(below)), stands_for.repeat(tree.branching)
+            if len(below) > width:
+                scores = (guide(nodes, totals, False) if guide else totals).ravel() + stands_for
+                priorities = scores - np.log(below * _GOLDEN % 1) if samples else scores
+                order = np.argpartition(priorities, -width - 1)
+                kept, threshold = np.sort(order[-width:]), priorities[order[-width - 1]]
+                if samples and threshold > -np.inf:
+                    stands_for = stands_for + np.maximum(threshold - scores, 0, dtype=np.float32)
+            nodes, totals, stands_for = below[kept], totals.ravel()[kept], stands_for[kept]
         totals = totals[:, None] + self._log_softmax(nodes, hidden)
         scores, bounds = guide(nodes, totals, True) if guide else totals, tree.bounds[nodes]
         real = (bounds[:, :-1] < bounds[:, 1:]) & (scores > -np.inf)
-        return Beam(bounds[:, :-1][real], totals[real], scores[real], float(coverage), visited + len(nodes))
+        stands_for = stands_for.repeat(real.sum(axis=1))
+        return Beam(bounds[:, :-1][real], totals[real], scores[real], stands_for, visited + len(nodes))
 
     def _log_softmax(self, nodes: Array, hidden: Array) -> Array:
         logits = self._weights[nodes] @ hidden + self._biases[nodes]

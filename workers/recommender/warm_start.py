@@ -8,9 +8,11 @@ import torch
 
 from shared.bundle import Array
 from shared.progress import progress
-from shared.shopping import HISTORY
+from shared.shopping import HISTORY, Purchase
 from workers.fitting import fit
+from workers.recommender.arrangement import Arrangement, histories
 from workers.recommender.candidates import SIGNALS
+from workers.recommender.inventory import UNSOLD
 from workers.recommender.model import Recommender
 from workers.recommender.optimizer import Optimizer
 from workers.recommender.policy import history_of, search
@@ -27,14 +29,16 @@ _WEIGHED = 512
 _FEWEST_EXAMPLES = 200
 
 
-def fit_item_tree(model: Recommender, vectors: Array, baskets: Sequence[Sequence[int]]) -> None:
+def fit_item_tree(model: Recommender, arrangement: Arrangement, purchases: Sequence[Purchase]) -> None:
     """Start from popularity and from the clusters' own vectors; then predict each purchase from the user's others."""
-    actor, tree = model.actor, model.actor.items.tree
+    actor, tree, vectors = model.actor, model.actor.items.tree, arrangement.item_vectors
+    baskets = [[model.inventory.leaves[item] for item in items] for items in histories(purchases).values()]
+    popularity = UNSOLD + np.bincount([leaf for basket in baskets for leaf in basket], minlength=tree.size)
     centres = tree.totals(vectors) / np.maximum(np.diff(tree.bounds), 1)[..., None]
     with torch.no_grad():
         actor.users.weight.copy_(torch.from_numpy(vectors))
         actor.items.weights.weight.copy_(torch.from_numpy(_SHARPNESS * centres).flatten(1))
-        actor.items.biases.weight.copy_(torch.from_numpy(tree.biases(model.inventory.trained.popularity)))
+        actor.items.biases.weight.copy_(torch.from_numpy(tree.biases(popularity)))
     examples = [(basket, place) for basket in baskets if basket[1:] for place in range(len(basket))]
     rng, optimizer = random.Random(0), Optimizer([actor.users, actor.items.weights], _RATE)
     steps = min(_EPOCHS * len(examples) // _BATCH, _MOST_STEPS)
@@ -53,13 +57,16 @@ def fit_weigher(model: Recommender, shoppers: Sequence[Shopper]) -> None:
         visit = opening(model, shopper)
         history = history_of(model, visit)
         user = model.actor.bag(model.actor.users, [history.tolist()])[0].detach().cpu().numpy()
-        found = search(model, visit.dialog, model.inventory.tastes.of(history)).candidates(user, 4096, Descents())
+        found = search(model, visit.dialog, model.inventory.tastes.of(history)).candidates(
+            user, model.method.beam, Descents()
+        )
         wanted = found.places == model.inventory.leaves[shopper.wants.id]
         if wanted.any():
-            rows, offset = _thinned(found.signals[:, 0] + found.log_likelihoods, wanted, shopper.seed)
+            weights = found.log_likelihoods + found.stands_for
+            rows, offset = _thinned(found.signals[:, 0] + weights, wanted, shopper.seed)
             spare = _WEIGHED - len(rows)
             signals.append(np.pad(found.signals[rows], ((0, spare), (0, 0))))
-            offsets.append(np.pad(found.log_likelihoods[rows] + offset, (0, spare), constant_values=NEVER))
+            offsets.append(np.pad(weights[rows] + offset, (0, spare), constant_values=NEVER))
     if len(signals) < _FEWEST_EXAMPLES:
         return
     weigher, device = model.actor.weigher, model.actor.device
@@ -73,8 +80,8 @@ def fit_weigher(model: Recommender, shoppers: Sequence[Shopper]) -> None:
 
 
 def _thinned(scores: Array, wanted: Array, seed: int) -> tuple[Array, Array]:
-    """The wanted one first, and a priority sample of the others, with the logarithm of how many each stands for."""
+    """A priority sample with the wanted one first, and the logarithm of how many each stands for."""
     priorities = np.where(wanted, np.inf, scores - np.log(np.random.default_rng(seed).random(len(scores))))
     order = np.argsort(-priorities)
     rows, threshold = order[:_WEIGHED], priorities[order[_WEIGHED]] if len(order) > _WEIGHED else -np.inf
-    return rows, np.where(wanted[rows], 0, np.maximum(threshold - scores[rows], 0))
+    return rows, np.maximum(threshold - scores[rows], 0)
