@@ -1,7 +1,7 @@
 """The recommender stage: one turn of each of a batch of shopping dialogs, in one transaction."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -14,7 +14,7 @@ from shared.errors import CuecardError, NoModelError
 from shared.jobs import Job, Stage
 from shared.messages import Recommend
 from shared.replies import Failed, Listed, Reply, Turn
-from shared.shopping import HISTORY, TURNS
+from shared.shopping import HISTORY, TURNS, Dialog
 from shared.store import catalog
 from shared.store.dialogs import Dialogs, StoredDialog
 from shared.store.keys import Keys
@@ -54,6 +54,10 @@ class RecommenderStage:
         if model := self._model():
             with self._dialogs.changing(()) as (connection, _):
                 _follow_catalog(connection, model)
+            from workers.recommender.policy import Visit, act
+
+            hear(Recommend(id=0, conversation_id=0, text="warm up"), dialog := Dialog(), model.mentions)
+            act(model, [Visit(dialog, top_k=1)])
 
     def _model(self) -> "Recommender | None":
         if not (version := self._models.active().get(Stage.RECOMMENDER)):
@@ -140,7 +144,7 @@ def _make(connection: sa.Connection, model: "Recommender", visit: "Visit", move:
     return Turn("", dialog.turn, "recommend", items=items)
 
 
-def _waves(keys: Sequence[bytes]) -> Iterator[list[int]]:
+def _waves(keys: Sequence[bytes]) -> list[list[int]]:
     """The requests' places, in rounds that hold no dialog twice."""
     rounds: list[list[int]] = []
     seen: dict[bytes, int] = {}
@@ -149,4 +153,4 @@ def _waves(keys: Sequence[bytes]) -> Iterator[list[int]]:
         if seen[key] == len(rounds):
             rounds.append([])
         rounds[seen[key]].append(place)
-    return iter(rounds)
+    return rounds

@@ -179,6 +179,13 @@ def test_the_beam_finds_the_last_items_in_stock_and_those_newly_cheap(many):
     assert set(listed(model)) == {product.id for product in many[-2:]}
 
 
+def test_rejected_items_do_not_crowd_the_rest_out_of_the_beam(many):
+    model = untrained(many, method=SMALL_BEAM)
+    model.inventory.update([replace(product, in_stock=False) for product in many[200:]])
+    [move] = act(model, [Visit(Dialog(turn=TURNS - 1, rejected=[product.id for product in many[2:200]]), 10)])
+    assert {model.inventory.id_at(place) for place in move.places} == {product.id for product in many[:2]}
+
+
 def test_an_edited_item_is_listed_once_and_by_its_new_words(many):
     model, product = untrained(many[:500]), many[0]
     model.inventory.update([replace(product, title="Quokka Lamp"), *many[500:900]])

@@ -6,16 +6,16 @@ import numpy as np
 from cachetools import LRUCache
 
 from shared.bundle import Array
-from shared.shopping import TURNS, WORD, Product
+from shared.shopping import TURNS, WORD, Dialog, Product
 from shared.shopping.wording import stem, words
 from workers.arrays import softmax, top
 from workers.ranker.bm25 import Bm25
-from workers.recommender.candidates import Candidates, Search
+from workers.recommender.candidates import Candidates
 from workers.recommender.drafts import draft
 from workers.recommender.evidence import Evidence
 from workers.recommender.model import Recommender
 from workers.recommender.outlook import LIST_AT
-from workers.recommender.policy import Move, Visit, history_of, weigh
+from workers.recommender.policy import Move, Visit, history_of, search, weigh
 from workers.recommender.timing import Descents
 
 
@@ -54,11 +54,9 @@ class EntropyRule:
         """Kept for the latest user, so it is paid once a dialog if dialogs are played one at a time."""
         if (key := tuple(visit.purchases)) not in self._priors:
             model, inventory, history = self._model, self._model.inventory, history_of(self._model, visit)
-            user = model.actor.bag(model.actor.users, [history.tolist()])[0].detach().numpy()
-            blank = Search(
-                inventory, Evidence((), model.glossary, inventory.rate), inventory.tastes.of(history), history[:0]
-            )
-            found = blank.candidates(user, 2 * sum(len(section.origins) for section in inventory.sections), Descents())
+            user = model.actor.bag(model.actor.users, [history])[0].detach().numpy()
+            everything = 2 * sum(len(section.origins) for section in inventory.sections)
+            found = search(model, Dialog(), inventory.tastes.of(history)).candidates(user, everything, Descents())
             if model.method.weighs_answers:
                 self._priors[key] = found, weigh(model, [found])[0] + found.log_likelihoods
             else:  # The paper's actor has no prior to lend: popularity, co-purchase and likeness count alike.
@@ -71,8 +69,7 @@ class EntropyRule:
         evidence = Evidence(dialog.clues, self._model.glossary, inventory.rate)
         parts = []
         for section in inventory.sections:
-            leaves = np.arange(len(section.origins))
-            fit = section.stock.of_leaves(leaves, evidence.budget) if evidence.budget else 1
+            fit = section.stock.of_leaves(np.arange(len(section.origins)), evidence.budget) if evidence.budget else 1
             parts.append(evidence.log_likelihood(section.postings.dense(evidence.terms))[0] + np.log(fit + 1e-30))
         log_likelihoods = np.concatenate(parts)
         log_likelihoods[inventory.places_of(dialog.rejected)] = -np.inf

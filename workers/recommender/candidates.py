@@ -6,15 +6,14 @@ from typing import Self
 import numpy as np
 
 from shared.bundle import Array
-from workers.arrays import top
 from workers.recommender.evidence import Evidence
-from workers.recommender.inventory import Inventory, Section
+from workers.recommender.inventory import UNSOLD, Inventory, Section
 from workers.recommender.postings import single_leaves
 from workers.recommender.taste import Taste, rows_of
 from workers.recommender.timing import Descents
 from workers.recommender.tree import Beam
 
-SIGNALS = 7
+SIGNALS = 8
 
 _BOUGHT_AGAIN = 0.02
 _RELATED_MASS = 0.5
@@ -27,7 +26,7 @@ class Candidates:
     places: Array
     log_likelihoods: Array
     signals: Array
-    """What `Weigher` makes a prior of. The first is the tree's log-probability, and the second popularity's."""
+    """What `Weigher` makes a prior of. The first is the tree's log-probability."""
     prices: Array
     options: Array
     owners: Array
@@ -46,18 +45,18 @@ class Candidates:
         stands_for: Array,
     ) -> Self:
         options, _, owners = rows_of(section.options, leaves)
-        origins, count = section.origins[leaves], len(taste.history)
-        likeness = np.bincount(owners, taste.profile[options], len(leaves)) / section.lengths[leaves]
-        relatedness = taste.relatedness_of(origins)
+        origins, lengths = section.origins[leaves], section.lengths[leaves]
         signals = np.empty((len(leaves), SIGNALS), dtype=np.float32)
         signals[:, 0] = log_priors
-        signals[:, 1] = np.log(section.popularity[leaves])
-        signals[:, 2] = np.log1p(relatedness * 50)
-        signals[:, 3] = np.log1p(likeness * 5)
-        signals[:, 4] = np.log1p(count)
-        signals[:, 5] = np.log(section.lengths[leaves])
-        signals[:, 6] = np.log1p(np.bincount(owners, minlength=len(leaves)))
-        log_likelihoods = log_likelihoods + np.log(_BOUGHT_AGAIN) * taste.has_bought(origins)
+        signals[:, 1] = section.popularity[leaves] - UNSOLD
+        signals[:, 2] = 50 * taste.related.of(origins)
+        signals[:, 3] = 5 * np.bincount(owners, taste.profile[options], len(leaves)) / lengths
+        signals[:, 4] = 300 * taste.remote.of(origins)
+        signals[:, 5] = len(taste.bought.leaves)
+        signals[:, 6] = lengths
+        signals[:, 7] = np.bincount(owners, minlength=len(leaves))
+        np.log1p(signals[:, 1:], out=signals[:, 1:])  # The factors above bring a faint signal to about 1.
+        log_likelihoods = log_likelihoods + np.log(_BOUGHT_AGAIN) * taste.bought.of(origins)
         places = leaves.astype(np.int64) + section.first
         return cls(places, log_likelihoods, signals, section.stock.prices[leaves], options, owners, stands_for)
 
@@ -99,7 +98,7 @@ class Search:
             bounds = tree.bounds[nodes]
             if are_leaves:
                 return log_probabilities + self._weigh_leaves(section, bounds, rejected)
-            fit = section.stock.of_nodes(bounds, self.evidence.budget)
+            fit = section.stock.of_nodes(bounds, self.evidence.budget) * section.stock.share_left(bounds, rejected)
             scores = log_probabilities + self._log_likelihood(section, bounds) + np.log(fit)
             led: Array = np.logaddexp(scores, np.log(np.diff(running[leads.searchsorted(bounds)])))
             return led
@@ -119,11 +118,11 @@ class Search:
         fitting += [section.stock.priced(self.evidence.budget)] if self.evidence.budget else []
         named = min(filter(len, fitting), key=len, default=rejected[:0])
         named = named if len(named) <= _TERM_LEADS else named[:0]
-        related = self.taste.related[top(self.taste.relatedness, _RELATED_LEADS)] if section.first == 0 else named[:0]
+        related = self.taste.related.best(_RELATED_LEADS).leaves if section.first == 0 else named[:0]
         leaves = np.union1d(named, related).astype(np.int32)
         priors = section.popularity[leaves] / section.postings.total
         if len(related):
-            priors += _RELATED_MASS * self.taste.relatedness_of(leaves) / self.taste.relatedness.sum()
+            priors += _RELATED_MASS * self.taste.related.of(leaves) / self.taste.related.values.sum()
         with np.errstate(divide="ignore"):
             log_likelihoods = self._weigh_leaves(section, single_leaves(leaves), rejected)[:, 0]
         return leaves, np.concatenate([[0], np.cumsum(priors * np.exp(log_likelihoods, dtype=np.float64))])

@@ -13,7 +13,7 @@ from shared.shopping.aspects import VAGUE
 from shared.shopping.wording import FUNCTION_WORDS, PRAISE, gist, stem, words
 from workers.recommender.facts import Fact, Facts
 
-VARIANT = 0.5
+VARIANT = 0.3
 """How far an item has a term that it spells otherwise: a shopper may or may not take the two for the same."""
 
 _OPTION_CHARACTERS = 50

@@ -85,11 +85,11 @@ class Recommender:
         self.question_policy = self.actor.questions.policy()
         self.inventory.trained.policy = self.actor.items.policy()
 
-    def situation(self, clues: Sequence[Clue], user_key: bytes | None, history: Array) -> Situation:
+    def situation(self, clues: Sequence[Clue], user_key: bytes | None, history: Sequence[int]) -> Situation:
         """The paper's GRU takes a word a step, and each user has a row; the default's takes a turn, and purchases."""
         turns = [[0], *([word for part in self._parts(clue) for word in self._words_of(part)] for clue in clues)]
         if self.method.weighs_answers:
-            return Situation(turns, history.tolist())
+            return Situation(turns, list(history))
         row = self._users.get(user_key or b"")
         return Situation([[word] for turn in turns for word in turn], [] if row is None else [row])
 

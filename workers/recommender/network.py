@@ -88,11 +88,11 @@ class Weigher(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.linear = nn.Parameter(torch.eye(SIGNALS)[0])
-        self.rest = feed_forward(SIGNALS, 16, 1, 1)
+        self.centre, self.spread = nn.Buffer(torch.zeros(SIGNALS)), nn.Buffer(torch.ones(SIGNALS))
+        self.correction = feed_forward(SIGNALS, 16, 1, 1)
 
     def forward(self, signals: Tensor) -> Tensor:
-        prior: Tensor = signals @ self.linear + self.rest(signals).squeeze(-1)
+        prior: Tensor = signals[..., 0] + 2 * self.correction((signals - self.centre) / self.spread).squeeze(-1)
         return prior
 
 

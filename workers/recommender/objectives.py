@@ -71,7 +71,8 @@ class DefaultObjective(nn.Module):
         said, user = self.actor.state(situations)
         ours = self._log_probabilities(self.actor.hidden((said, user.detach())), steps)
         rule = _along_paths(rule_root(steps.summary), rule_drafts(steps.traits[:, 1:]), steps)
-        return -(ours.exp() * (values - self._caution * (ours - rule))).sum(1).mean()
+        gain: Tensor = ours.exp() * (values - self._caution * (ours - rule))
+        return -gain.sum(1).mean()
 
     def _log_probabilities(self, hidden: Tensor, steps: Steps) -> Tensor:
         drafts = self.actor.questions(hidden[:, None], steps.leaves[:, 1:])[0].sum(-1)

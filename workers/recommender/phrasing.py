@@ -63,7 +63,7 @@ def reasons(model: Recommender, visit: Visit, places: Array) -> list[str]:
         parts = [f"matches {_listed(named[:_REASONS])}"] if named else []
         if evidence.budget and not np.isnan(price := section.stock.prices[leaf]):
             parts.append("in your price range" if within(price, evidence.budget) else "outside your price range")
-        if taste.relatedness_of(section.origins[leaf : leaf + 1])[0]:
+        if taste.related.of(section.origins[leaf : leaf + 1])[0]:
             parts.append("bought by people who bought what you did")
         elif section.origins[leaf] < 0:
             parts.append("new in the shop")

@@ -19,8 +19,6 @@ from workers.recommender.spent import Spent
 from workers.recommender.taste import Taste
 from workers.recommender.timing import Descents
 
-_NOTHING = np.zeros(0, dtype=np.int64)
-
 
 @dataclass(frozen=True)
 class Visit:
@@ -52,7 +50,7 @@ class Move:
     """With no question and no places, nothing is left to list."""
 
     question: Asked | None = None
-    places: Array = field(default_factory=lambda: _NOTHING)
+    places: Array = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
     descents: Descents = field(default_factory=Descents)
     decision: Decision | None = None
 
@@ -74,9 +72,10 @@ def act(model: Recommender, visits: Sequence[Visit], rng: np.random.Generator | 
     return [_sampled(model, *turn, rng) if rng else _by_trees(model, *turn) for turn in turns]
 
 
-def history_of(model: Recommender, visit: Visit) -> Array:
+def history_of(model: Recommender, visit: Visit) -> tuple[int, ...]:
+    """The leaves of the user's latest purchases."""
     leaves = map(model.inventory.leaves.get, visit.purchases[-HISTORY:])
-    return np.array([leaf for leaf in leaves if leaf is not None], dtype=np.int64)
+    return tuple(leaf for leaf in leaves if leaf is not None)
 
 
 def search(model: Recommender, dialog: Dialog, taste: Taste) -> Search:
@@ -98,7 +97,7 @@ def _by_belief(
     situations: Sequence[Situation],
     hidden: torch.Tensor,
     users: Array,
-    histories: Sequence[Array],
+    histories: Sequence[tuple[int, ...]],
     rng: np.random.Generator | None,
 ) -> list[Move]:
     """The item tree reads the user alone: the answers are weighed exactly, and reading them would count them twice."""
@@ -157,7 +156,7 @@ def _by_trees(model: Recommender, visit: Visit, _: Situation, hidden: Array, roo
         for leaf in beam.leaves[np.argsort(-beam.scores)].tolist():
             if fresh := [option for option in model.layout.questions[leaf] if option not in spent]:
                 return Move(question=ask_about(fresh, model.glossary), descents=descents)
-    found = search(model, dialog, model.inventory.tastes.of(_NOTHING)).candidates(hidden, model.method.beam, descents)
+    found = search(model, dialog, model.inventory.tastes.of(())).candidates(hidden, model.method.beam, descents)
     return Move(places=found.places[top(found.signals[:, 0], visit.top_k)], descents=descents)
 
 

@@ -51,6 +51,15 @@ class Stock:
         means: Array = np.diff(self._running[self._blocks.searchsorted(bounds)], axis=-2) @ fit / np.diff(bounds)
         return means
 
+    def share_left(self, bounds: Array, rejected: Array) -> Array | float:
+        """Of each of those runs' available leaves, the share that is not rejected."""
+        if not len(rejected):
+            return 1.0
+        gone = np.diff(np.sort(rejected[self._available[rejected]]).searchsorted(bounds))
+        available = np.rint(self.of_nodes(bounds, None) * np.diff(bounds))
+        shares: Array = 1 - gone / np.maximum(available, 1)
+        return shares
+
     def _ranks(self, budget: Range) -> tuple[int, int]:
         end = self._sorted.searchsorted(np.inf if budget.high is None else budget.high, side="right")
         return int(self._sorted.searchsorted(budget.low)), int(end)

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from shared.bundle import Array
 from shared.shopping import HISTORY
+from workers.arrays import top
 
 _NEIGHBOURS = 100
+_SECOND_STEP = 64
+_REMEMBERED = 256
 _ROWS_AT_ONCE = 4096
 
 
@@ -35,41 +40,64 @@ def neighbours_of(purchases: sparse.csr_array) -> sparse.csr_array:
 
 
 @dataclass(frozen=True)
+class Scores:
+    """For a few leaves of the trained tree, in their order. All others score zero."""
+
+    leaves: Array
+    values: Array
+
+    @classmethod
+    def summed(cls, leaves: Array, values: Array) -> Self:
+        distinct, places = np.unique(leaves, return_inverse=True)
+        return cls(distinct, np.bincount(places, values, len(distinct)))
+
+    def of(self, leaves: Array) -> Array:
+        if not len(self.leaves):
+            return np.zeros(len(leaves))
+        places = np.minimum(self.leaves.searchsorted(leaves), len(self.leaves) - 1)
+        found: Array = self.values[places] * (self.leaves[places] == leaves)
+        return found
+
+    def best(self, count: int) -> Self:
+        places = np.sort(top(self.values, count))
+        return type(self)(self.leaves[places], self.values[places])
+
+
+@dataclass(frozen=True)
 class Taste:
-    history: Array
-    """Leaves of the trained tree, as are `related`. Both are sorted."""
-    related: Array
-    relatedness: Array
+    bought: Scores
+    related: Scores
+    """Bought with those."""
+    remote: Scores
+    """Bought with the most related."""
     profile: Array
-    """A weight for each option."""
-
-    def relatedness_of(self, leaves: Array) -> Array:
-        return _look_up(self.related, self.relatedness, leaves)
-
-    def has_bought(self, leaves: Array) -> Array:
-        return _look_up(self.history, np.ones(len(self.history)), leaves) > 0
+    """A weight for each option. Its product with an item, over the item's length, is a sum of cosines."""
 
 
 class Tastes:
     def __init__(self, neighbours: sparse.csr_array, options: sparse.csr_array) -> None:
-        self.neighbours, self._options = neighbours, options
+        self._neighbours, self._options = neighbours, options
         counts = np.bincount(options.indices, minlength=options.shape[1])
         self._rarity = np.square(np.log((options.shape[0] + 1) / (counts + 1)), dtype=np.float32)
         self.lengths = self.lengths_of(options)
+        self.of = lru_cache(_REMEMBERED)(self._of)
 
     def lengths_of(self, options: sparse.csr_array) -> Array:
         """Of items' idf-weighted vectors."""
         lengths: Array = np.sqrt(options @ self._rarity + 1)
         return lengths
 
-    def of(self, history: Array) -> Taste:
-        """`profile` is such that its product with an item, over the item's length, is a sum of cosines."""
-        near, cosines, _ = rows_of(self.neighbours, history)
-        related, places = np.unique(near, return_inverse=True)
-        options, _, owners = rows_of(self._options, history)
+    def _of(self, history: tuple[int, ...]) -> Taste:
+        bought = Scores.summed(np.array(history, dtype=np.int32), np.ones(len(history)))
+        related = self._spread(bought)
+        options, _, owners = rows_of(self._options, bought.leaves)
         profile = np.zeros(len(self._rarity), dtype=np.float32)
-        np.add.at(profile, options, self._rarity[options] / self.lengths[history][owners])
-        return Taste(np.sort(history), related, np.bincount(places, cosines, len(related)), profile)
+        np.add.at(profile, options, self._rarity[options] / self.lengths[bought.leaves][owners])
+        return Taste(bought, related, self._spread(related.best(_SECOND_STEP)), profile)
+
+    def _spread(self, scores: Scores) -> Scores:
+        near, cosines, owners = rows_of(self._neighbours, scores.leaves)
+        return Scores.summed(near, cosines * scores.values[owners])
 
 
 def rows_of(matrix: sparse.csr_array, rows: Array) -> tuple[Array, Array, Array]:
@@ -79,11 +107,3 @@ def rows_of(matrix: sparse.csr_array, rows: Array) -> tuple[Array, Array, Array]
     owners = np.repeat(np.arange(len(rows)), lengths)
     entries = np.arange(len(owners)) + (starts - np.cumsum(lengths) + lengths)[owners]
     return matrix.indices[entries], matrix.data[entries], owners
-
-
-def _look_up(keys: Array, values: Array, wanted: Array) -> Array:
-    if not len(keys):
-        return np.zeros(len(wanted))
-    places = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
-    found: Array = values[places] * (keys[places] == wanted)
-    return found

@@ -56,27 +56,31 @@ def fit_weigher(model: Recommender, shoppers: Sequence[Shopper]) -> None:
     for shopper in progress(shoppers, "Weighing purchases", "dialogs"):
         visit = opening(model, shopper)
         history = history_of(model, visit)
-        user = model.actor.bag(model.actor.users, [history.tolist()])[0].detach().cpu().numpy()
+        user = model.actor.bag(model.actor.users, [history])[0].detach().cpu().numpy()
         found = search(model, visit.dialog, model.inventory.tastes.of(history)).candidates(
             user, model.method.beam, Descents()
         )
         wanted = found.places == model.inventory.leaves[shopper.wants.id]
         if wanted.any():
-            weights = found.log_likelihoods + found.stands_for
-            rows, offset = _thinned(found.signals[:, 0] + weights, wanted, shopper.seed)
+            rows, offset = _thinned(found.signals[:, 0] + found.log_likelihoods, wanted, shopper.seed)
             spare = _WEIGHED - len(rows)
             signals.append(np.pad(found.signals[rows], ((0, spare), (0, 0))))
-            offsets.append(np.pad(weights[rows] + offset, (0, spare), constant_values=NEVER))
+            offsets.append(np.pad(found.log_likelihoods[rows] + offset, (0, spare), constant_values=NEVER))
     if len(signals) < _FEWEST_EXAMPLES:
         return
     weigher, device = model.actor.weigher, model.actor.device
     inputs = torch.tensor(np.array(signals), device=device).view(-1, _WEIGHED, SIGNALS)
     known = torch.tensor(np.array(offsets), dtype=torch.float32, device=device)
 
-    def loss(places: torch.Tensor) -> torch.Tensor:
-        return -(weigher(inputs[places]) + known[places]).log_softmax(-1)[:, 0].mean()  # type: ignore[no-any-return]
+    real = inputs[known > NEVER]
+    weigher.centre.copy_(real.mean(0))
+    weigher.spread.copy_(real.std(0).clamp(min=0.1))
 
-    fit(weigher, loss, len(inputs), epochs=20, decay=0, title="Weighing purchases")
+    def loss(places: torch.Tensor) -> torch.Tensor:
+        scores: torch.Tensor = weigher(inputs[places]) + known[places]
+        return -scores.log_softmax(-1)[:, 0].mean()
+
+    fit(weigher, loss, len(inputs), epochs=20, decay=0.02, title="Weighing purchases")
 
 
 def _thinned(scores: Array, wanted: Array, seed: int) -> tuple[Array, Array]:
