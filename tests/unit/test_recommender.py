@@ -88,6 +88,13 @@ def test_options_are_whole_phrases_with_no_stop_words_packaging_or_duplicates():
     assert len(options(model, KEYWORD)) == 5
 
 
+def test_a_category_is_not_cut_short_and_a_word_that_lives_in_phrases_is_not_offered():
+    titles = ["Clawdeen Wolf", "Howleen Wolf", "Cleo de Nile", "Clawd Wolf"] * 2
+    path = ("Remote Control & Play Vehicles",)
+    model = untrained(Product(str(n), title, category=path * (n % 2)) for n, title in enumerate(titles))
+    assert set(options(model, KEYWORD)) == {*titles, *path}
+
+
 def test_questions_come_from_attributes_categories_descriptions_and_reviews(shop):
     assert set(options(shop, "brand")) == {"Halvik", "Norrow", "Osterby", "Pellam"}
     assert {"Kettles", "Cookware"} <= options(shop, CATEGORY).keys()

@@ -21,7 +21,8 @@ MOST_DRAFTS = _FACETS + 1
 _SHORTLIST = 32
 _CELLS = 1 << OPTIONS
 _RAREST = 0.01
-"""An option that holds for less of the belief, or for all but this, would be a silly one to offer."""
+_SUREST = 0.88
+"""An option that holds for less or more of the belief would be a silly one to offer."""
 _LEAST_GAIN = 0.04
 _ASPECT_WORTH = 0.4
 _PRICE_WORTH = 0.8
@@ -58,7 +59,7 @@ def draft(candidates: Candidates, belief: Array, clues: Sequence[Clue], glossary
 
 def _shortlists(masses: Array, spent: Spent, glossary: Glossary) -> list[list[int]]:
     """Of the most promising facets, the options nearest to even odds."""
-    open_options = np.flatnonzero((masses > _RAREST) & (masses < 1 - 5 * _RAREST))
+    open_options = np.flatnonzero((masses > _RAREST) & (masses < _SUREST))
     entropies = _plogp(masses[open_options]) + _plogp(1 - masses[open_options])
     order = np.argsort(-entropies)
     lists: dict[str, list[int]] = {}

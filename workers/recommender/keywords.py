@@ -13,16 +13,19 @@ from shared.shopping.wording import FUNCTION_WORDS, PRAISE, TOKEN, stem, word, w
 Phrase = tuple[str, ...]
 """Of stems."""
 
-_LONGEST = 5
+_LONGEST = 6
+"""Phrases of this length are counted only to tell the shorter ones that are cut out of them."""
 _SAMPLE = 100_000
 _DESCRIPTION_CHARACTERS = 2_000
 _COHESION = 0.4
 """Wherever a phrase is cut in two, this share of one half's occurrences must be in the phrase."""
 _BOUND = 0.6
 """With this share of its occurrences inside one longer phrase, it is a fragment: "Wars", say."""
+_ALONE = 0.3
+"""So is a word with a lower share of its occurrences outside all phrases."""
 
-_BREAK = re.compile(r"[,;:!?()\[\]{}/|\"“”]|\s[-–—]+\s|\.\s")  # noqa: RUF001
-_JOINERS = word_set("and of the to n")
+_BREAK = re.compile(r",(?!\d)|[;:!?()\[\]{}/|\"“”]|\s[-–—]+\s|\.\s")  # noqa: RUF001
+_JOINERS = word_set("and de for la le n of the to up")
 _UNITS = word_set("cm count ft gb inch kg lb liter litre ml mm oz pack pc pcs piece player quart volt watt")
 _FUNCTION_STEMS = frozenset(map(stem, FUNCTION_WORDS))
 _EMPTY = _UNITS | {
@@ -33,6 +36,7 @@ _EMPTY = _UNITS | {
     dozen early easy edition exclusive extra feature first fit free fun full get gift go got grow high inc include
     included including international item large learn let level life lil line little llc loose lot ltd made make making
     manufacturer medium mega model multi new number official old original package packaging pair part pk play plus
+    pop select
     premium pro product quality random ready real run sale say second see series set single size small special stand
     standard style super supply system take thru time title top total toy two three four five six ten ultimate ultra
     unit use value varies vary version vol volume wave way work world year
@@ -46,9 +50,12 @@ def mine_keywords(products: Sequence[Product]) -> set[Phrase]:
     sample = random.Random(0).sample(products, min(len(products), _SAMPLE))
     fewest = 2 if len(sample) < 20_000 else 3
     names = [name for product in sample for name in product.category]
-    named = {part for name in set(names) for part in _runs(name.replace("&", ",")) if part}
+    values = {value for product in sample for values in product.attributes.values() for value in values}
+    named = {run for name in {*names, *values} for run in _runs(name)}
+    named |= {run for name in set(names) for run in _runs(name.replace("&", ","))}
+    cut_short = {part for name in set(names) for run in _runs(name) for part in _parts(run) if part[1:]} - named
     described = _units((product.description[:_DESCRIPTION_CHARACTERS] for product in sample), fewest + 1, ())
-    return _units((*names, *(product.title for product in sample)), fewest, named) | {
+    return (_units((*names, *(product.title for product in sample)), fewest, named) - cut_short) | {
         phrase
         for phrase in described
         if (len(phrase) == 2 and not any(part.endswith("ly") or part in _EMPTY for part in phrase))
@@ -79,23 +86,28 @@ def _runs(text: str) -> Iterator[Phrase]:
 
 
 def _units(texts: Iterable[str], fewest: int, named: Collection[Phrase]) -> set[Phrase]:
-    """The phrases that hold together, less those that are mostly a part of one longer phrase."""
+    """The phrases that hold together, less fragments. What the catalogue has `named` holds together."""
     runs: Counter[Phrase] = Counter()
     for text, repeats in Counter(texts).items():
         for run in _runs(text):
             runs[run] += repeats
     counts = _frequent(runs, fewest)
-    fixed = {
-        p for p in counts if (p[1:] and p in named) or _is_measure(p) or (_reads_well(p) and _is_cohesive(p, counts))
+    fixed = {p for p in counts if _is_measure(p) or (_reads_well(p) and (p in named or _is_cohesive(p, counts)))}
+    fragments = {part for phrase in fixed for part in _parts(phrase) if counts[phrase] >= _BOUND * counts[part]}
+    alone: Counter[Phrase] = Counter()
+    for run, repeats in runs.items():
+        spans = (range(start, start + size) for start in range(len(run)) for size in range(2, _LONGEST + 1))
+        bound = {n for span in spans if span.stop <= len(run) and run[span.start : span.stop] in fixed for n in span}
+        for place in set(range(len(run))) - bound:
+            alone[run[place : place + 1]] += repeats
+    fragments |= {
+        phrase for phrase in fixed.difference(named) if not phrase[1:] and alone[phrase] < _ALONE * counts[phrase]
     }
-    fragments = {
-        part
-        for phrase in fixed
-        for start in range(len(phrase))
-        for end in range(start + 1, len(phrase) + 1)
-        if (part := phrase[start:end]) != phrase and counts[phrase] >= _BOUND * counts[part]
-    }
-    return fixed - fragments.difference(named)
+    return {phrase for phrase in fixed - fragments if len(phrase) < _LONGEST}
+
+
+def _parts(phrase: Phrase) -> set[Phrase]:
+    return {phrase[start:end] for end in range(len(phrase) + 1) for start in range(end)} - {phrase}
 
 
 def _frequent(runs: Counter[Phrase], fewest: int) -> dict[Phrase, int]:
@@ -122,7 +134,11 @@ def _is_cohesive(phrase: Phrase, counts: dict[Phrase, int]) -> bool:
 
 def _reads_well(phrase: Phrase) -> bool:
     content = [part for part in phrase if part not in _JOINERS]
-    if phrase[0] in _JOINERS or phrase[-1] in _JOINERS or not all(part.isalpha() and part[1:] for part in phrase):
+    if (
+        phrase[0] in _JOINERS
+        or (phrase[-1] in _JOINERS and phrase[-1] != "up")
+        or not all(part.isalpha() and part[1:] for part in phrase)
+    ):
         return False
     if any(part in _FUNCTION_STEMS for part in (content[1:] if phrase[0] == "my" else content)):
         return False

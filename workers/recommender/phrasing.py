@@ -21,6 +21,7 @@ _DESCRIBING = (
     "Does any of these fit?",
     "And any of these?",
 )
+_ORDER = {SHELF: 0, WORD: 2}
 _REASONS = 4
 _POPULAR = 10
 """Purchases, from which an item is called popular."""
@@ -54,8 +55,8 @@ def reasons(model: Recommender, visit: Visit, places: Array) -> list[str]:
     """For each item, only what is true of it."""
     inventory, glossary = model.inventory, model.glossary
     evidence = Evidence(visit.dialog.clues, glossary, inventory.rate)
-    terms = [n for n in evidence.confirmed if glossary.terms[n].facet != SHELF and inventory.rate(n) <= EVERYWHERE]
-    terms.sort(key=lambda number: (glossary.terms[number].facet == WORD, -len(glossary.labels[number])))
+    terms = [n for n in evidence.confirmed if inventory.rate(n) <= EVERYWHERE]
+    terms.sort(key=lambda number: (_ORDER.get(glossary.terms[number].facet, 1), -len(glossary.labels[number])))
     taste, whys = inventory.tastes.of(history_of(model, visit)), []
     for place, holds in zip(places.tolist(), inventory.memberships(terms, places).T.tolist(), strict=True):
         section, leaf = inventory.locate(place)
@@ -82,11 +83,11 @@ def _named(term: int, glossary: Glossary) -> str:
 
 
 def _distinct(labels: Sequence[str]) -> list[str]:
-    """Without those whose words are all in earlier ones."""
+    """Without those whose words are all in earlier ones. Of a category path, only its end is named."""
     kept, seen = [], set[str]()
     for label in labels:
         if not (stems := set(map(stem, words(label)))) <= seen:
-            kept.append(label)
+            kept.append(label.rpartition(" > ")[2])
             seen |= stems
     return kept
 
