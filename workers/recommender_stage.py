@@ -95,7 +95,7 @@ class RecommenderStage:
         dialog = stored.dialog
         if repeated := stored.replies.get(self._mark(request)):
             return repeated
-        accepted = hear(request, dialog, model.mentions)
+        accepted = hear(request, dialog, model.mentions, model.inventory.prices(dialog.listed))
         if request.user_id is not None:
             stored.user_key = self._keys.of("user", request.user_id)
         if not (accepted or dialog.ended or dialog.turn >= TURNS):

@@ -1,13 +1,21 @@
 """What a `recommend` request does to its dialog, before the recommender makes its move."""
 
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
 from ingest.shopping.options import answer, picks
 from ingest.shopping.understanding import Mentions, understand
 from shared.errors import ExpiredError, InvalidInputError, StaleTurnError
 from shared.messages import Recommend
 from shared.shopping import TURNS, Clue, Dialog
+from shared.shopping.prices import Range
+
+_CHEAPER = re.compile(r"\b(?:cheaper|less expensive|too (?:expensive|pricey|dear|much))\b", re.IGNORECASE)
 
 
-def hear(request: Recommend, dialog: Dialog, mentions: Mentions) -> bool:
+def hear(request: Recommend, dialog: Dialog, mentions: Mentions, listed_prices: Sequence[float] = ()) -> bool:
     """Take in what the shopper said, and return whether they accepted an item. A refusal changes nothing."""
     _check_turn(request, dialog)
     if dialog.turn >= TURNS or dialog.ended or request.accepted is not None:
@@ -21,6 +29,8 @@ def hear(request: Recommend, dialog: Dialog, mentions: Mentions) -> bool:
         if dialog.listed and picks(request.text, len(dialog.listed)):
             return True
         clue = understand(request.text, dialog.question, mentions)
+        if listed_prices and not clue.budget and _CHEAPER.search(request.text):
+            clue = replace(clue, budget=Range(0, max(min(listed_prices) - 0.01, 0)))
     elif request.selected is not None:
         clue = answer(dialog.question, _places(request.selected, dialog))
     else:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 
@@ -10,6 +11,11 @@ class Range(NamedTuple):
 
     low: float = 0
     high: float | None = None
+
+    def amended(self, later: "Range") -> "Range":
+        """The later one's ends replace ours, and where it has none ours stay, if they can."""
+        merged = Range(later.low or self.low, self.high if later.high is None else later.high)
+        return merged if merged.high is None or merged.low < merged.high else later
 
     def __str__(self) -> str:
         if self.high is None:
@@ -46,7 +52,7 @@ _NEAR = 0.25
 
 
 def take_budget(text: str) -> tuple[Range | None, str]:
-    """The range that all of the text's limits leave, and the text without them."""
+    """The range that the text's limits come to, and the text without them."""
     ranges: list[Range] = []
 
     def take(found: re.Match[str]) -> str:
@@ -56,10 +62,12 @@ def take_budget(text: str) -> tuple[Range | None, str]:
         return " , "
 
     rest = _BUDGET.sub(take, " ".join(text.split()))
-    if not ranges:
-        return None, rest
-    low, high = max(r.low for r in ranges), min((r.high for r in ranges if r.high is not None), default=None)
-    return Range(low, high) if high is None or low <= high else ranges[-1], rest
+    return overall(ranges), rest
+
+
+def overall(ranges: Sequence[Range]) -> Range | None:
+    """What is meant by saying these one after another."""
+    return reduce(Range.amended, ranges) if ranges else None
 
 
 def range_of(label: str) -> Range:

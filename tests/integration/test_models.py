@@ -69,16 +69,21 @@ def test_a_stored_conversation_gets_the_same_templates_as_a_whole_one(trained_sh
     assert [s["text"] for s in live["suggestions"]] == [s["text"] for s in whole["suggestions"]] != []
 
 
-def test_evaluate_measures_on_held_out_chats_beside_bm25(trained_shop):
+def test_evaluate_measures_on_held_out_chats_and_purchases_beside_bm25(trained_shop):
     report = json.loads(trained_shop.run("evaluate", "--json").stdout)
     assert report["chats"] == 28
     assert report["issues"]["default"]["accuracy"] > 0.9
     assert report["replies"]["default"]["recall@10"] > max(0.5, report["replies"]["BM25"]["recall@10"])
-    assert "T5 BLEU" in trained_shop.run("evaluate").stdout
+    shopping = report["shopping"]
+    assert (shopping["dialogs"], shopping["from_purchases"]) == (112, True)
+    assert shopping["figures"]["default"]["MRR"] > shopping["figures"]["BM25"]["MRR"]
+    assert shopping["p_values"]["BM25"]["MRR"] < 0.05
+    printed = trained_shop.run("evaluate").stdout
+    assert [heading in printed for heading in ("T5 BLEU", "NDCG@10", "questions in a dialog")] == [True] * 3
 
 
 def test_the_papers_method_trains_and_serves_with_the_class_and_without(shop_copy):
-    shop_copy.run("train", "--method", "paper")
+    shop_copy.run("train", "classifier", "ranker", "--method", "paper")
     suggested, scored = shop_copy.pipe(
         {"type": "suggest", "messages": ASKED}, {"type": "score", "messages": ASKED, "candidates": [*DRAFTS, ""]}
     )

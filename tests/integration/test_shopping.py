@@ -100,6 +100,16 @@ def test_words_after_a_list_narrow_it_move_on_or_take_an_item(shop):
     assert shop.say(text="the first one")["action"] == "end"
 
 
+def test_cheaper_means_cheaper_than_the_list_and_a_later_limit_keeps_an_earlier_one(shop):
+    def prices(text, top_k):
+        return [PRODUCTS[item].price for item in ids(shop.say(text=text, top_k=top_k)["items"])]
+
+    dear = prices("a kettle over 50", top_k=16)
+    assert min(dear) >= 50
+    assert all(50 <= price <= 75 for price in prices("under 75", top_k=16))
+    assert prices("something cheaper", top_k=16)[0] < min(dear)
+
+
 def test_a_redelivered_turn_gets_the_same_reply_and_advances_nothing(shop, installation):
     opening, answer = {"conversation_id": "c", "id": "a", **VAGUE}, {"conversation_id": "c", "id": "b", "selected": []}
     first, again, second = shop.batch(opening, opening, answer)

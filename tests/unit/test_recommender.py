@@ -211,6 +211,16 @@ def test_a_catalogue_with_nothing_but_titles_trains_and_is_listed(method, titles
     assert success(play(model, partial(act, model), shoppers(products, 5, top_k=30))) == 1
 
 
+@pytest.mark.parametrize("method", [DEFAULT, PAPER])
+def test_a_catalogue_that_is_sold_out_trains_and_is_listed_once_restocked(method):
+    products = list(PRODUCTS.values())[:20]
+    sold_out = [replace(product, in_stock=False) for product in products]
+    model = Recommender.load(training.train(sold_out, [], replace(method, episodes=64)))
+    assert listed(model) == []
+    model.inventory.update(products[:1])
+    assert listed(model) == [products[0].id]
+
+
 def test_the_published_rewards_credit_a_level_only_while_the_path_is_right():
     model = untrained([Product(str(n), "Mug") for n in range(81)], method=PAPER)
     wanted = Shopper(Product(model.inventory.id_at(0), "Mug"), "")

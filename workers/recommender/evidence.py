@@ -6,6 +6,7 @@ import numpy as np
 
 from shared.bundle import Array
 from shared.shopping import KEYWORD, MINED, SHELF, WORD, Clue, Term
+from shared.shopping.prices import overall
 from workers.recommender.glossary import Glossary
 
 _WRONG_ANSWER = 0.08
@@ -34,7 +35,7 @@ class Evidence:
         """`rate` gives a term's share of the catalogue. A term that this model does not know says nothing."""
         self.terms: list[int] = []
         self.confirmed = [glossary.ids[term] for clue in clues for term in clue.confirmed if term in glossary.ids]
-        self.budget = next((clue.budget for clue in reversed(clues) if clue.budget), None)
+        self.budget = overall([clue.budget for clue in clues if clue.budget])
         self._glossary, self._rate = glossary, rate
         self._chances: list[tuple[float, float]] = []
         self._answers: list[tuple[int, int, float]] = []

@@ -100,6 +100,11 @@ class Inventory:
         places = (self._fresh_places.get(item, self.leaves.get(item)) for item in ids)
         return np.array([place for place in places if place is not None], dtype=np.int64)
 
+    def prices(self, ids: Iterable[str]) -> list[float]:
+        """Of those that have one."""
+        found = (section.stock.prices[leaf] for section, leaf in map(self.locate, self.places_of(ids).tolist()))
+        return [float(price) for price in found if not np.isnan(price)]
+
     def rate(self, term: int) -> float:
         """The term's share of the catalogue, by popularity."""
         postings = [section.postings for section in self.sections]
