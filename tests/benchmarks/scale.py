@@ -1,6 +1,7 @@
 """`make bench-scale`: the cost of a shopping turn as the catalogue grows, beside a flat softmax and an exact scan."""
 
 import json
+import logging
 import os
 import random
 import statistics
@@ -22,10 +23,12 @@ from threadpoolctl import threadpool_limits
 
 from deploy.stack import Stack, Worker
 from shared.jobs import Stage
-from shared.shopping import PRICE
+from shared.logs import configure_logging
+from shared.shopping import HISTORY, PRICE
 from shared.shopping.prices import range_of
 from shared.shopping.wording import words
 from shared.store.catalog import bought_by
+from shared.store.models import StoredBundle
 from tests.benchmarks.catalogs import generate
 from tests.support.platform import Platform
 from tests.support.product import Product, json_lines
@@ -122,13 +125,15 @@ def measure(size, episodes, stack, folder):
         path.write_text(json_lines(records))
     importing = median_seconds(lambda: product.run("catalog", "import", files[0], "--purchases", files[1]), 1)
     command = [sys.executable, "-c", TRAIN, "train", "recommender", str(episodes)]
-    training = median_seconds(lambda: subprocess.run(command, env=os.environ | product.environment, check=True), 1)
+    training = median_seconds(
+        lambda: subprocess.run(command, env=os.environ | product.environment, check=True, stdout=sys.stderr), 1
+    )
 
     with closing(Installation(product.settings)) as installation, threadpool_limits(1):
         torch.set_num_threads(1)
         version = installation.model_store.active()[Stage.RECOMMENDER]
         model, pipeline = installation.models.recommender(version.id), installation.pipeline([Stage.RECOMMENDER])
-        unseen = held_out({name: installation.model_store.read(version.files[name]) for name in ["held_out.json"]})
+        unseen = held_out(StoredBundle(installation.model_store, version))
         spared = [purchases[number] for number in random.Random(0).sample(unseen, min(DIALOGS, len(unseen)))]
         with installation.database.transaction() as connection:  # They have yet to buy these.
             connection.exec_driver_sql("DELETE FROM purchases WHERE number = ANY(%s)", (unseen,))
@@ -140,7 +145,7 @@ def measure(size, episodes, stack, folder):
 
         turn, success = converse(in_process, wishes)
         with installation.database.transaction() as connection:
-            histories = [bought_by(connection, installation.keys.of("user", user), 50) for user, _ in wishes]
+            histories = [bought_by(connection, installation.keys.of("user", user), HISTORY) for user, _ in wishes]
         shoppers = [
             Shopper(item, category_request(item, random.Random(0)), purchases=history)
             for (_, item), history in zip(wishes, histories, strict=True)
@@ -179,6 +184,7 @@ def measure(size, episodes, stack, folder):
 @click.argument("sizes", nargs=-1, type=int)
 def main(episodes, sizes):
     """Times are medians, on one thread. The scan is spared its prior, which it could keep for a dialog."""
+    configure_logging(logging.WARNING)
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         stack = Stack(folder)

@@ -47,6 +47,7 @@ def fit_item_tree(model: Recommender, arrangement: Arrangement, purchases: Seque
         others = [[*basket[max(0, n - HISTORY) : n], *basket[n + 1 : HISTORY + 1]] for basket, n in batch]
         bought = torch.tensor([basket[place] for basket, place in batch])
         optimizer.step(-actor.items(actor.bag(actor.users, others), bought)[0].sum(-1).mean(), 1 - step / steps)
+        actor.items.biases.zero_grad()  # They stay at popularity, and sparse gradients would pile up.
     model.refresh_policies()
 
 
