@@ -7,8 +7,12 @@ from statistics import fmean
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from ingest.shopping.turn import hear
+from shared.messages import Recommend
 from shared.shopping import CATEGORY, KEYWORD, OPTIONS, PRICE, TURNS, Clue, Dialog, Product, Purchase
 from shared.shopping.aspects import aspects
 from shared.shopping.prices import Range
@@ -44,10 +48,10 @@ def options(model, facet):
     return {glossary.labels[n]: n for n in range(glossary.options) if glossary.terms[n].facet == facet}
 
 
-def shoppers(products, count, request=any_request, **settings):
+def shoppers(products, count, request=any_request, **more):
     rng = random.Random(0)
     wishes = rng.choices(list(products), k=count)
-    return [Shopper(product, request(product, rng), seed=n, **settings) for n, product in enumerate(wishes)]
+    return [Shopper(product, request(product, rng), seed=n, **more) for n, product in enumerate(wishes)]
 
 
 def success(episodes):
@@ -219,6 +223,39 @@ def test_a_catalogue_that_is_sold_out_trains_and_is_listed_once_restocked(method
     assert listed(model) == []
     model.inventory.update(products[:1])
     assert listed(model) == [products[0].id]
+
+
+odd_text = st.text(max_size=6) | st.sampled_from(
+    ["", "and", "No", "C++", "1,000 Piece", "the lid is snug", ":word", PRICE]
+)
+odd_products = st.builds(
+    Product,
+    id=st.sampled_from("abcdefghijkl"),
+    title=odd_text,
+    description=odd_text,
+    category=st.lists(odd_text, max_size=2).map(tuple),
+    attributes=st.dictionaries(odd_text, st.lists(odd_text, max_size=2).map(tuple), max_size=2),
+    price=st.none() | st.floats(0, 1e15),
+)
+odd_catalogues = st.lists(odd_products, min_size=1, unique_by=lambda product: product.id)
+
+
+@given(odd_catalogues, odd_catalogues, odd_text)
+@settings(max_examples=120)
+def test_any_catalogue_and_any_change_to_it_can_be_talked_about(trained, changed, text):
+    model = untrained(trained)
+    model.inventory.update(changed)
+    dialog, ids = Dialog(), {product.id for product in (*trained, *changed)}
+    hear(Recommend(id=0, conversation_id=0, text=text), dialog, model.mentions)
+    while not dialog.ended and dialog.turn < TURNS:
+        [move] = act(model, [visit := Visit(dialog, top_k=1)])
+        assert all(reasons(model, visit, move.places))
+        dialog.advance(move.question, [model.inventory.id_at(place) for place in move.places])
+        said = question(move.question, dialog.clues, model.glossary).options[0] if move.question else "no"
+        hear(Recommend(id=0, conversation_id=0, text=said), dialog, model.mentions)
+    assert dialog.shown
+    assert set(dialog.shown) <= ids
+    assert not dialog.ended or set(dialog.shown) == ids
 
 
 def test_the_published_rewards_credit_a_level_only_while_the_path_is_right():
