@@ -23,6 +23,7 @@ from workers.recommender import training
 from workers.recommender.baselines import EntropyRule
 from workers.recommender.drafts import ask_about
 from workers.recommender.evaluation import p_values
+from workers.recommender.glossary import VARIANT
 from workers.recommender.method import DEFAULT, PAPER
 from workers.recommender.model import Recommender
 from workers.recommender.phrasing import question, reasons
@@ -97,6 +98,13 @@ def test_a_category_is_not_cut_short_and_a_word_that_lives_in_phrases_is_not_off
     path = ("Remote Control & Play Vehicles",)
     model = untrained(Product(str(n), title, category=path * (n % 2)) for n, title in enumerate(titles))
     assert set(options(model, KEYWORD)) == {*titles, *path}
+
+
+def test_an_item_partly_has_a_phrase_whose_words_it_has_apart():
+    titles = ["Coral Reef", "Coral Reef", "Coral Reef", "Reef of Red Coral", "Coral", "Coral Reefs"]
+    model = untrained(Product(str(n), title) for n, title in enumerate(titles))
+    held = model.inventory.memberships([options(model, KEYWORD)["Coral Reef"]], model.inventory.places_of("012345"))
+    assert held[0] == pytest.approx([1, 1, 1, VARIANT, 0, VARIANT])
 
 
 def test_questions_come_from_attributes_categories_descriptions_and_reviews(shop):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 
 from shared.shopping import CATEGORY, KEYWORD, MINED, SHELF, WORD, Term
 from shared.shopping.aspects import VAGUE
-from shared.shopping.wording import FUNCTION_WORDS, PRAISE, gist, stem, words
+from shared.shopping.wording import FUNCTION_WORDS, PRAISE, content, gist, stem, words
 from workers.recommender.facts import Fact, Facts
 
 VARIANT = 0.3
@@ -83,7 +84,7 @@ class Glossary:
         shape = len(facts.spellings), len(self.terms)
         matrix = facts.matrix @ sparse.csr_array((np.array(weights), (rows, columns)), shape, dtype=np.float32)
         np.minimum(matrix.data, 1, out=matrix.data)
-        return matrix
+        return sparse.csr_array(matrix.maximum(self._scattered(matrix.tocsc())))
 
     def word(self, word: str) -> Term | None:
         return term if (term := Term(WORD, stem(word))) in self.ids else None
@@ -103,6 +104,30 @@ class Glossary:
         for twin in (term, Term(KEYWORD, term.gist), self._phrases.get(term.gist, term) if loose else term):
             if (number := self.ids.get(twin, self.options)) < self.options:
                 yield number
+
+    def _scattered(self, by_term: sparse.csc_array) -> sparse.csr_array:
+        """VARIANT for a phrase whose words an item has apart: "Train Set" for a Wooden Train Starter Set."""
+        counts, rows, columns = np.diff(by_term.indptr).tolist(), [by_term.indices[:0]], [by_term.indices[:0]]
+        for option, parts in self._phrase_words.items():
+            if all(map(counts.__getitem__, parts)):
+                ordered = sorted(parts, key=counts.__getitem__)
+                found, *others = (by_term.indices[by_term.indptr[part] : by_term.indptr[part + 1]] for part in ordered)
+                for having in others:
+                    found = found[having[np.minimum(having.searchsorted(found), len(having) - 1)] == found]
+                rows.append(found)
+                columns.append(np.full_like(found, option))
+        places = np.concatenate(rows), np.concatenate(columns)
+        return sparse.csr_array((np.full(len(places[0]), VARIANT, dtype=np.float32), places), by_term.shape)
+
+    @cached_property
+    def _phrase_words(self) -> dict[int, list[int]]:
+        keywords = (option for option in range(self.options) if self.terms[option].facet == KEYWORD)
+        parts = {option: [Term(WORD, part) for part in content(self.labels[option])] for option in keywords}
+        return {
+            option: [self.ids[term] for term in terms]
+            for option, terms in parts.items()
+            if len(terms) > 1 and all(term in self.ids for term in terms)
+        }
 
     def _enter(self, term: Term, label: str) -> None:
         self.ids[term] = len(self.ids)

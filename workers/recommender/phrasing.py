@@ -9,7 +9,7 @@ from shared.replies import Question
 from shared.shopping import CATEGORY, KEYWORD, MINED, PRICE, SHELF, WORD, Asked, Clue
 from shared.shopping.wording import stem, words
 from workers.recommender.evidence import EVERYWHERE, Evidence
-from workers.recommender.glossary import Glossary
+from workers.recommender.glossary import VARIANT, Glossary
 from workers.recommender.inventory import UNSOLD
 from workers.recommender.model import Recommender
 from workers.recommender.policy import Visit, history_of
@@ -60,7 +60,9 @@ def reasons(model: Recommender, visit: Visit, places: Array) -> list[str]:
     taste, whys = inventory.tastes.of(history_of(model, visit)), []
     for place, holds in zip(places.tolist(), inventory.memberships(terms, places).T.tolist(), strict=True):
         section, leaf = inventory.locate(place)
-        named = _distinct([_named(term, glossary) for term, held in zip(terms, holds, strict=True) if held > 0.01])
+        named = _distinct(
+            [_named(term, glossary) for term, held in zip(terms, holds, strict=True) if held > 2 * VARIANT]
+        )
         parts = [f"matches {_listed(named[:_REASONS])}"] if named else []
         if evidence.budget and not np.isnan(price := section.stock.prices[leaf]):
             parts.append("in your price range" if within(price, evidence.budget) else "outside your price range")
