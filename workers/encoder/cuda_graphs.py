@@ -15,6 +15,8 @@ from shared.logs import log
 from workers.encoder.buckets import SHAPES, Shape, padded
 from workers.encoder.out_of_memory import is_out_of_memory
 
+_TOLERANCE = 0.01
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -30,7 +32,7 @@ class Recording:
 
 
 def record_shapes(forward: Callable[[Tensor], Tensor]) -> dict[Shape, Recording]:
-    """Leaves out the shapes that memory has no room for, and all of them if `forward` waits for the host."""
+    """Leaves out the shapes that memory has no room for, and all of them if a graph cannot stand for `forward`."""
     gc.collect()  # If a replaced encoder's graphs were collected during a capture, that would break it.
     stream = torch.cuda.Stream()
     recordings: dict[Shape, Recording] = {}
@@ -62,8 +64,11 @@ def _record(
             vectors = forward(ids)
         finally:
             graph.capture_end()
-    graph.replay()  # The first replay uploads the graph.
-    return Recording(graph, ids, vectors)
+    # A graph would keep any branch that the model took on the captured ids, so try it on others. That uploads it, too.
+    recording, other = Recording(graph, ids, vectors), torch.from_numpy(padded([[1] * (shape.length - 1)], shape))
+    if not torch.allclose(forward(other), recording(other), atol=_TOLERANCE):
+        raise RuntimeError("the graph does not compute what the model does")
+    return recording
 
 
 class _FilledScalars(TorchFunctionMode):
