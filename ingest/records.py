@@ -20,6 +20,7 @@ class RawChat(Struct, frozen=True):
     sub_issue_type: Label | int | None = None
     user_id: Id | None = None
     names: Names | None = None
+    agent_names: Names | None = None
 
     def __post_init__(self) -> None:
         started_at(self.messages)  # Refuses a time that it cannot read.

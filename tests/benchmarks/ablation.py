@@ -10,8 +10,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from ingest.readers.jsonl import read_records
-from ingest.records import Item, RawPurchase
+from ingest.readers import read_items, read_purchases
 from shared.shopping import Purchase
 from tests.benchmarks.catalogs import generate
 from workers.recommender import training
@@ -26,7 +25,7 @@ HELD_OUT = 2000
 def split(items, purchases, size):
     """The products, the purchases to learn from, and shoppers for the others."""
     if items:
-        records = (list(read_records([path], kind, print)) for path, kind in ((items, Item), (purchases, RawPurchase)))
+        records = list(read_items([items], print)), list(read_purchases([purchases], print))
     else:
         records = generate(size)
     items, purchases = records

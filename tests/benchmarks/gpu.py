@@ -16,8 +16,7 @@ import torch
 from ingest.anonymizer import Anonymizer
 from ingest.anonymizer.memory import Memory
 from ingest.pairs import build_pairs
-from ingest.readers.jsonl import read_records
-from ingest.records import RawChat
+from ingest.readers import read_chats
 from shared.chat import Chat
 from workers.arrays import unit
 from workers.classifier import linear_training, mi_svm_training, verdicts
@@ -166,7 +165,7 @@ def main(paths, name):
     """PATHS hold real chats with issue types, as JSON Lines."""
     if not torch.cuda.is_available():
         raise click.ClickException("it takes a GPU, and a build of torch with CUDA")
-    chats = anonymized(read_records(paths, RawChat, print))
+    chats = anonymized(read_chats(paths, print))
     texts = sorted({message.text for chat in chats for message in chat.messages})
     random.Random(0).shuffle(texts)
     if len(texts) < QUERIES:

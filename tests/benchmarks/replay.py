@@ -20,8 +20,7 @@ import psycopg2
 
 from deploy.daemon import Daemon
 from deploy.stack import CUECARD, Stack
-from ingest.readers.jsonl import read_records
-from ingest.records import RawChat
+from ingest.readers import read_chats
 from tests.support.platform import Platform
 from workers import sample_shop
 
@@ -142,7 +141,7 @@ def main(paths):
     """Learn from two thirds of the chats, and replay others, so that no cache has seen them."""
     if not paths:
         click.echo("The sample shop repeats itself, which flatters caches. Name real chats with SRC=path.", err=True)
-    chats = list(read_records(paths, RawChat, print) if paths else sample_shop.chats(600))
+    chats = list(read_chats(paths, print) if paths else sample_shop.chats(600))
     random.Random(0).shuffle(chats)
     count = min(len(chats) // 3, MOST_REPLAYED)
     learned, phases = chats[count:], (chats[:10], chats[10 : count // 4], chats[count // 4 : count])

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
+from ingest.readers import Layout, read_chats, read_items, read_purchases
 from workers.cli.context import open_installation
+from workers.cli.reading import catalog_layout, chat_layout
 
 _PATH = click.Path(allow_dash=True, readable=False, path_type=Path)
 
@@ -26,18 +28,17 @@ class _Rejections:
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=_PATH, metavar="PATH...")
-def ingest(paths: tuple[Path, ...]) -> None:
+@chat_layout
+def ingest(paths: tuple[Path, ...], layout: Layout) -> None:
     """Anonymize and store chats, and build their pairs.
 
     A PATH is a JSON Lines file (.gz too), a folder of them, or - for standard input.
     """
     from ingest.backfill import store_chats
-    from ingest.readers.jsonl import read_records
-    from ingest.records import RawChat
     from shared.progress import progress
 
     installation, rejections = open_installation(), _Rejections()
-    chats = progress(read_records(paths, RawChat, rejections), "Ingesting", "chats")
+    chats = progress(read_chats(paths, rejections, layout), "Ingesting", "chats")
     counts = store_chats(chats, installation.anonymizer(), installation.database, installation.keys)
     click.echo(
         f"{counts.stored:,} chats stored with {counts.pairs:,} pairs, "
@@ -49,14 +50,13 @@ def ingest(paths: tuple[Path, ...]) -> None:
 @click.command()
 @click.option("--spans", is_flag=True, help="Add where each value stood in the original text, and its kind.")
 @click.argument("path", type=_PATH)
-def anonymize(path: Path, spans: bool) -> None:
+@chat_layout
+def anonymize(path: Path, spans: bool, layout: Layout) -> None:
     """Print each chat anonymized, and store nothing."""
     from ingest.preview import anonymized_line
-    from ingest.readers.jsonl import read_records
-    from ingest.records import RawChat
 
     anonymizer, rejections = open_installation().anonymizer(), _Rejections()
-    for chat in read_records([path], RawChat, rejections):
+    for chat in read_chats([path], rejections, layout):
         click.echo(anonymized_line(chat, anonymizer, spans))
     rejections.check()
 
@@ -69,15 +69,14 @@ def catalog() -> None:
 @catalog.command("import")
 @click.argument("items", type=_PATH, required=False)
 @click.option("--purchases", type=_PATH, help="Who bought what, with their reviews if there are any.")
-def import_catalog(items: Path | None, purchases: Path | None) -> None:
+@catalog_layout
+def import_catalog(items: Path | None, purchases: Path | None, layout: Layout) -> None:
     """Load products, purchases or both.
 
     Titles are masked in chats from then on, and a trained recommender follows stock, prices and new items at once.
     """
     from ingest.catalog import store_items, store_purchases
-    from ingest.readers.jsonl import read_records
     from ingest.readers.sources import list_sources
-    from ingest.records import Item, RawPurchase
     from shared.progress import progress
     from shared.store.catalog import Catalog
 
@@ -85,10 +84,10 @@ def import_catalog(items: Path | None, purchases: Path | None) -> None:
         raise click.UsageError("name a file of ITEMS, of --purchases, or both")
     installation, rejections, counts = open_installation(), _Rejections(), []
     if items:
-        products = progress(read_records([items], Item, rejections), "Importing", "items")
+        products = progress(read_items([items], rejections, layout), "Importing", "items")
         counts.append(f"{store_items(products, installation.database):,} items")
     if purchases:
-        records = progress(read_records([purchases], RawPurchase, rejections), "Importing", "purchases")
+        records = progress(read_purchases([purchases], rejections, layout), "Importing", "purchases")
         counts.append(f"{store_purchases(records, installation.database, installation.keys):,} purchases")
     click.echo(f"{' and '.join(counts)} stored, {rejections.count:,} rejected")
     if purchases and (unknown := Catalog(installation.database).unknown_purchases()):
