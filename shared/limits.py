@@ -22,3 +22,17 @@ REJECTED_ITEMS = 1_000
 
 KEY_CHARACTERS = 256
 """An id, a label, a name or a field's value."""
+
+HEAD_LINES = 100
+"""The start of a file, within which its header or its first speaker must stand."""
+
+JSON_DEPTH = 100
+TABLE_COLUMNS = 1_000
+PRODUCT_ROWS = 5_000
+"""The variants and images of one product."""
+
+WORKBOOK_BYTES = 2 << 30
+"""A workbook's sheets, unpacked. They are streamed."""
+
+WORKBOOK_HELD_BYTES = 128 << 20
+"""Its shared strings and styles, unpacked. They are held in memory."""

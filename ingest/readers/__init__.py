@@ -17,21 +17,19 @@ _UNSAID = Layout()
 
 
 def read_chats(paths: Iterable[Path], reject: OnRejection, layout: Layout = _UNSAID) -> Iterator[RawChat]:
-    from ingest.readers.jsonl import read_records
-    from ingest.records import RawChat
+    """A bad record costs its own chat and goes to `reject`. A missing path raises SetupError before any is read."""
+    from ingest.readers import chats
 
-    return read_records(paths, RawChat, reject)
+    return chats.read(paths, reject, layout)
 
 
 def read_items(paths: Iterable[Path], reject: OnRejection, layout: Layout = _UNSAID) -> Iterator[Item]:
-    from ingest.readers.jsonl import read_records
-    from ingest.records import Item
+    from ingest.readers import catalog, sources
 
-    return read_records(paths, Item, reject)
+    return sources.read_each(paths, reject, layout, catalog.items)
 
 
 def read_purchases(paths: Iterable[Path], reject: OnRejection, layout: Layout = _UNSAID) -> Iterator[RawPurchase]:
-    from ingest.readers.jsonl import read_records
-    from ingest.records import RawPurchase
+    from ingest.readers import catalog, sources
 
-    return read_records(paths, RawPurchase, reject)
+    return sources.read_each(paths, reject, layout, catalog.purchases)

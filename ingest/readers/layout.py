@@ -15,9 +15,11 @@ CATALOG_FIELDS = ("id", "title", "description", "category", "price", "in_stock",
 
 NOTE = "note"
 """In place of a role: the line is internal, and is dropped."""
+TEXT = "text"
+"""In place of a role: in plain text, a line that begins with this word and a colon goes on with the message."""
 IGNORE = "ignore"
 """In place of a field: the column is not read."""
-ROLES = ("customer", "agent", "system", NOTE)
+ROLES = ("customer", "agent", "system", NOTE, TEXT)
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@ import json
 
 import pytest
 
-from ingest.readers.jsonl import read_records
-from ingest.records import RawChat
+from ingest.readers import read_chats
 from shared import limits
 from shared.errors import SetupError
 from tests.support.product import customer, json_lines
@@ -16,7 +15,7 @@ def chats(*ids):
 
 def read(*paths):
     rejections = []
-    return [chat.id for chat in read_records(paths, RawChat, rejections.append)], rejections
+    return [chat.id for chat in read_chats(paths, rejections.append)], rejections
 
 
 def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path):
@@ -42,10 +41,9 @@ def test_a_bad_line_costs_that_line_alone(tmp_path):
 
 
 @pytest.mark.parametrize("indent", [None, 2])
-def test_a_json_array_gets_one_message_that_says_what_to_do(tmp_path, indent):
-    (path := tmp_path / "chats.json").write_text(json.dumps([{"messages": [customer("hi")]}] * 3, indent=indent))
-    _, [rejection] = read(path)
-    assert "jq -c" in rejection.cause
+def test_a_json_array_reads_like_json_lines(tmp_path, indent):
+    (path := tmp_path / "chats.json").write_text(json.dumps([json.loads(chats(n)) for n in "abc"], indent=indent))
+    assert read(path) == (["a", "b", "c"], [])
 
 
 def test_a_cut_off_gzip_file_gives_what_it_holds_and_says_so(tmp_path):
@@ -59,4 +57,4 @@ def test_a_cut_off_gzip_file_gives_what_it_holds_and_says_so(tmp_path):
 def test_a_missing_path_stops_the_reading_before_it_starts(tmp_path):
     (path := tmp_path / "chats.jsonl").write_bytes(chats("a"))
     with pytest.raises(SetupError, match="typo does not exist"):
-        next(read_records([path, tmp_path / "typo"], RawChat, print))
+        next(read_chats([path, tmp_path / "typo"], print))
