@@ -7,7 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from ingest.readers import jsonl
-from ingest.readers.sources import Source
+from ingest.readers.sources import FileError, Source
 from ingest.readers.tables import is_workbook
 from shared.decoding import decode
 from shared.errors import InvalidInputError
@@ -28,8 +28,13 @@ def is_json(source: Source) -> bool:
 
 
 def has_json_lines(source: Source) -> bool:
-    """For a file whose first line is damaged."""
-    return not is_workbook(source) and any(_is_object(line) for _, line in source.head())
+    """For a file whose first line is not JSON. JSON Lines can do without that line; a document is refused."""
+    for number, line in [] if is_workbook(source) else source.head():
+        if line.rstrip() in ("{", "[") or line.startswith("[{"):
+            raise FileError(number, "JSON starts here; remove the lines around it")
+        if _is_object(line):
+            return True
+    return False
 
 
 def documents(source: Source) -> Documents:

@@ -12,7 +12,8 @@ from shared.decoding import repair
 from shared.errors import InvalidInputError
 
 _DEPTH = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
-_ENCODER = msgspec.json.Encoder(decimal_format="number")
+_BROKEN = "not valid JSON from here on; look for a stray comma, an open quote or a missing end"
+_OVERFLOW = "a number here does not fit in 64 bits, and ends the reading; put it in quotes"
 _TOO_LARGE = f"larger than the limit of {limits.DOCUMENT_BYTES:,} bytes; split it"
 _PIECE_BYTES = 1 << 16
 _LONGEST_ESCAPE = len(rb"\ud83d\ude00")
@@ -20,7 +21,7 @@ _LONGEST_ESCAPE = len(rb"\ud83d\ude00")
 
 def documents(source: Source) -> Iterator[tuple[int, bytes]]:
     """Each record as compact JSON, with the line where it starts. Broken syntax ends the file."""
-    depth = floor = start = size = 0
+    depth = floor = start = size = count = 0
     builder = None
     for line, event, value in _events(source):
         step = _DEPTH.get(event, 0)
@@ -37,16 +38,19 @@ def documents(source: Source) -> Iterator[tuple[int, bytes]]:
         if size <= limits.DOCUMENT_BYTES:
             builder.event(event, value)
         if depth == floor:
+            count += 1
+            source.place = f"record {count:,}: " if floor else ""  # A whole array is often on one line.
             if size <= limits.DOCUMENT_BYTES:
-                yield start, _ENCODER.encode(builder.value)
+                yield start, msgspec.json.encode(builder.value)
             else:
                 source.reject(start, _TOO_LARGE)
-            builder = None
+            builder, source.place = None, ""
 
 
 def _events(source: Source) -> Iterator[tuple[int, str, Any]]:
     events = ijson.sendable_list()
-    parser = ijson.basic_parse_coro(events, multiple_values=True)
+    # Without use_float, an integer of thousands of digits crashes the process in ijson's C code.
+    parser = ijson.basic_parse_coro(events, multiple_values=True, use_float=True)
     line = silent_bytes = 0
     try:
         for line, piece in _pieces(source):
@@ -57,12 +61,12 @@ def _events(source: Source) -> Iterator[tuple[int, str, Any]]:
             yield from ((line, event, value) for event, value in events)
             events.clear()
         parser.close()
-        broken = False
-    except (ijson.JSONError, ValueError, ArithmeticError):  # Their messages quote the input.
-        broken = True
+        fault = None
+    except (ijson.JSONError, ValueError) as error:  # Past its first line, the message quotes the input.
+        fault = _OVERFLOW if str(error).partition("\n")[0].endswith("overflow") else _BROKEN
     yield from ((line, event, value) for event, value in events)
-    if broken:
-        raise FileError(line, "not valid JSON from here on; look for a stray comma, an open quote or a missing end")
+    if fault:
+        raise FileError(line, fault)
 
 
 def _pieces(source: Source) -> Iterator[tuple[int, bytes]]:

@@ -9,7 +9,7 @@ CATALOG_FORMATS = ("jsonl", "json", "table", "shopify", "merchant", "amazon")
 
 CHAT_FIELDS = (
     *("id", "role", "text", "seq", "sent_at", "issue_type", "sub_issue_type"),
-    *("user_id", "name", "customer_name", "agent_name", "private", "public"),
+    *("user_id", "name", "customer_name", "agent_name", "private", "public", "kind"),
 )
 CATALOG_FIELDS = ("id", "title", "description", "category", "price", "in_stock", "user_id", "item_id", "review")
 

@@ -39,6 +39,8 @@ class Source:
         self.name, self.stream, self.layout, self.on_rejection = name, stream, layout, reject
         self.signature = b""
         """The first four bytes."""
+        self.place = ""
+        """What a rejection says before its cause, where the line alone does not tell the record."""
         self.line = 1
         """The next that will be taken from the file."""
         # Bytes that do not decode are carried along, so that `check_text` can fail their record alone.
@@ -80,7 +82,7 @@ class Source:
         return f"not {self.layout.encoding.upper()} text; name its encoding with --encoding (cp1252 or utf-16, say)"
 
     def reject(self, line: int, cause: object) -> None:
-        self.on_rejection(Rejection(self.name, line, str(cause)))
+        self.on_rejection(Rejection(self.name, line, f"{self.place}{cause}"))
 
     @contextmanager
     def record(self, line: int) -> Iterator[None]:

@@ -34,7 +34,7 @@ def scratch_database() -> Iterator[sqlite3.Connection]:
             database.executescript("PRAGMA journal_mode = OFF; PRAGMA temp_store = FILE")
             yield database
     except sqlite3.OperationalError as error:
-        raise SetupError(f"cannot sort the rows ({error}); set TMPDIR to a folder with twice their room") from None
+        raise SetupError(f"cannot sort the rows ({error}); set TMPDIR to a folder with more room") from None
 
 
 class Spool(Generic[T]):

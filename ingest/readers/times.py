@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from ingest.readers.tables.cells import label
+from shared import limits
 from shared.errors import InvalidInputError
 
 _NUMERIC = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)(?![\d:])(.*)", re.DOTALL)
@@ -49,6 +50,8 @@ def iso(time: float) -> str:
 
 
 def _seconds(text: str) -> float | None:
+    if len(text) > limits.KEY_CHARACTERS:
+        return None
     with suppress(ValueError, ArithmeticError):
         time = _counted(text) if re.fullmatch(r"\d+([.,]\d+)?([eE]\+?\d+)?", text) else _spelled(text)
         if 0 < time < 1e11:

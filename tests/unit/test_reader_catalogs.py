@@ -93,3 +93,8 @@ def test_a_json_item_with_a_fault_is_explained_in_its_own_terms():
     assert read({"id": "k", "asin": "B01", "title": "Kettle", "price": -1}, read_items)[1] == [
         "1: price: expected float >= 0.0"
     ]
+
+
+def test_a_workbook_number_may_stand_in_any_column():
+    book = workbook(Items=[["id", "title", "litres"], [1.5, 2.5, 1.7]])
+    assert products(book) == [Product("1.5", "2.5", attributes={"litres": ("1.7",)})]

@@ -229,3 +229,9 @@ def test_a_bad_tweet_or_a_circle_of_replies_costs_its_own_chat():
     assert [chat.id for chat in chats] == ["1"]
     assert rejections[0] == "6: column 3 (inbound) is neither true nor false"
     assert "circle" in rejections[1]
+
+
+def test_the_rows_of_several_customers_are_not_one_chat_for_want_of_an_id():
+    table = "customer_id,role,text\n1,customer,hi\n2,customer,hello"
+    assert "--column HEADER=id" in read(table)[1][0]
+    assert len(clean(table, columns={"customer_id": "id"})) == 2

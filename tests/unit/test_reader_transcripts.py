@@ -57,7 +57,7 @@ def test_a_bad_or_huge_record_of_an_array_costs_that_record_alone():
     huge = {"messages": [customer("x" * limits.DOCUMENT_BYTES)]}
     chats, rejections = read("[\n" + ",\n".join(map(json.dumps, [GOOD, {}, 7, huge, GOOD])) + "\n]")
     assert len(chats) == 2
-    assert [rejection[:14] for rejection in rejections] == ["3: messages is", "4: the documen", "5: larger than"]
+    assert [r[:19] for r in rejections] == ["3: record 2: messag", "4: record 3: the do", "5: record 4: larger"]
 
 
 @pytest.mark.parametrize("ending", [', {"Ana', ', Ana"]', ",]", "," + "[" * 10**5, ',"' + "Ana" * 4_000_000], ids=len)
@@ -137,7 +137,7 @@ def test_a_transfer_in_another_file_joins_its_chat_and_repeats_count_once(tmp_pa
 def test_a_bad_transfer_costs_its_whole_chat():
     bad = {"ContactId": "b", "InitialContactId": "a", "Transcript": [contact_item(4, "AGENT", None)]}
     chats, rejections = read([CONNECT, bad, CONNECT | {"InitialContactId": "c"}])
-    assert ([chat.id for chat in chats], rejections) == (["c"], ["1: Transcript[0].Content is required"])
+    assert ([chat.id for chat in chats], rejections) == (["c"], ["1: record 2: Transcript[0].Content is required"])
 
 
 def test_contact_lens_has_its_id_and_roles_in_other_places():
@@ -170,3 +170,22 @@ def test_a_line_that_may_begin_with_a_speaker_waits_for_the_option():
     assert (chats, [rejection[:13] for rejection in rejections]) == ([], ["1: line 2 may", "4: line 6 may"])
     first, second = clean(text, roles={"Sam": "agent", "user": "text"})
     assert (said(first)[1], said(second)[1]) == ("agent: hello", "agent: log in as\nUser: ana7")
+
+
+def test_an_intercom_opening_is_left_out_when_the_parts_after_it_are_missing():
+    [chat] = clean(INTERCOM | {"conversation_parts": INTERCOM["conversation_parts"] | {"total_count": 700}})
+    assert ([message.role for message in chat.messages], chat.names) == (["system", "agent"], ("Tom Ek",))
+
+
+def test_a_document_under_a_comment_is_refused_once():
+    commented = "// chats\n" + json.dumps([GOOD], indent=1)
+    assert read(commented) == (
+        [],
+        ["2: JSON starts here; remove the lines around it"],
+    )
+
+
+def test_a_number_of_thousands_of_digits_in_an_array_is_refused():
+    chats, [rejection] = read(f"[{json.dumps(GOOD)}, {'9' * 5000}]")
+    assert len(chats) == 1
+    assert "64 bits" in rejection

@@ -9,7 +9,7 @@ from ingest.readers.markup import plain_text
 from ingest.records import Item, RawPurchase
 from shared import limits
 
-_DOLLARS = re.compile(r"\$?(\d[\d,]{0,15}(?:\.\d\d?)?)(?: - \$[\d,.]+)?")
+_DOLLARS = re.compile(r"\$?(\d[\d,]{0,15}(?:\.\d\d?)?)(?: ?[-\u2013\u2014] ?\$[\d,.]+)?")
 
 
 class _Metadata(Struct):

@@ -68,7 +68,8 @@ def purchases(source: Source, table: Table) -> Iterator[RawPurchase]:
 
 
 def price(row: Row, source: Source) -> float | None:
-    return row.read("price", lambda cell: cells.price(cell, source.layout.decimal))
+    decimal = "point" if row.is_number("price") else source.layout.decimal
+    return row.read("price", lambda cell: cells.price(cell, decimal))
 
 
 def attributes(row: Row, columns: Iterable[int], separator: str) -> dict[str, list[str]]:

@@ -43,12 +43,13 @@ class Variant(Struct):
 def offer(variants: Sequence[Variant]) -> Variant:
     """Variants that are sold out count only if all are."""
     offered = [variant for variant in variants if variant.in_stock] or variants
-    values: dict[str, dict[str, None]] = {}
+    values: dict[str, dict[str, str]] = {}
     for variant in offered:
         for name, own in variant.attributes.items():
-            values.setdefault(name, {}).update(dict.fromkeys(own))
+            for value in own:
+                values.setdefault(name, {}).setdefault(value.casefold(), value)
     return Variant(
-        {name: list(distinct) for name, distinct in values.items()},
+        {name: list(distinct.values()) for name, distinct in values.items()},
         min((variant.price for variant in offered if variant.price is not None), default=None),
         not variants or offered[0].in_stock,
     )

@@ -42,10 +42,10 @@ def _read_file(source: Source, contacts: connect.Contacts) -> Iterator[RawChat]:
         except NoHeaderError:
             if named or is_workbook(source):
                 raise
-            if json_records.has_json_lines(source):
-                yield from _read_json(source, roles, contacts)
-            elif text.has_speakers(source, roles):
+            if text.has_speakers(source, roles):
                 yield from text.chats(source, roles)
+            elif json_records.has_json_lines(source):
+                yield from _read_json(source, roles, contacts)
             else:
                 raise
 

@@ -9,11 +9,12 @@ from ingest.readers.building import parse
 from ingest.readers.chats.assembly import Line, assemble
 from ingest.readers.spool import Spool
 from ingest.readers.times import seconds
-from ingest.readers.words import Roles
+from ingest.readers.words import Roles, key
 from ingest.records import OnRejection, RawChat, Rejection
 from shared import limits
 from shared.errors import InvalidInputError
 
+_NO_MESSAGES = ("event", "attachment")
 _Identified = tuple[str | None, Line]
 
 
@@ -74,8 +75,8 @@ class Contacts:
 def _lines(contact: _Contact, roles: Roles) -> Iterator[_Identified]:
     participants = {member.participant_id: member.participant_role for member in contact.participants or ()}
     for place, item in enumerate(contact.transcript):
-        is_text = (item.type or "MESSAGE").upper() == "MESSAGE" and (item.content_type or "text/").startswith("text/")
-        if is_text and item.type and item.content is None:
+        is_text = key(item.content_type or "text").startswith("text") and key(item.type or "") not in _NO_MESSAGES
+        if is_text and key(item.type or "") == "message" and item.content is None:
             raise InvalidInputError(f"Transcript[{place}].Content is required")
         word = item.participant_role or participants.get(item.participant_id) or item.participant_id
         text = item.content if is_text else None

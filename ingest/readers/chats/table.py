@@ -132,6 +132,8 @@ def _chat(group: Group[_Message], order: str) -> RawChat | None:
     facts: dict[str, str] = {}
     for message in group.rows:
         message.line.time = message.times.get(order) or next(iter(message.times.values()), None)
+        if not group.key and any(facts.get(name, value) != value for name, value in message.facts.items()):
+            raise InvalidInputError("the rows are of several chats; name their id's column with --column HEADER=id")
         facts |= message.facts
     return assemble(
         [message.line for message in group.rows],

@@ -20,6 +20,7 @@ _OPENING = re.compile(
     rf"\s*+{_STAMP}?(?P<word>[^\W\d][\w -]{{0,30}}?) ?(?:{_STAMP}|\((?P<name>[^()]{{1,60}})\) ?)?[:\uff1a](?!//)"
 )
 _DIVIDER = re.compile(r"([-=*_#])\1\1+(?:.{0,80}\1)?|(?:#+ )?(?:chat|conversation|transcript) #?\d{1,20}:?", re.I)
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _IN_MESSAGES = {"contact", "lead", "support", "tool", "function", "developer", "trigger", "inbound", "outbound"}
 """Words for roles that are likelier to begin a line of a message, as in "Contact: 555 0100"."""
 
@@ -58,7 +59,7 @@ def chats(source: Source, roles: Roles) -> Iterator[RawChat]:
 def _pieces(lines: Iterable[Numbered], roles: Roles) -> Iterator[_Piece]:
     gap = 0
     for number, line in lines:
-        if not (text := line.strip()):
+        if not (text := _COLOUR.sub("", line).strip()):
             gap += 1
             continue
         opened = label = None

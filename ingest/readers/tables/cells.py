@@ -30,13 +30,9 @@ _AMOUNTS = {
 }
 
 
-class Number(str):
-    """A workbook's numeric cell, whose point is sure to be a decimal point."""
-
-
 def tidy(cell: str) -> str:
-    """Without outer spaces, and with the same line ends and accents from every system."""
-    return unicodedata.normalize("NFC", cell.strip().replace("\r\n", "\n").replace("\r", "\n"))
+    """Without padding, and with the same line ends and accents from every system."""
+    return unicodedata.normalize("NFC", cell.rstrip("\0").strip().replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def label(cell: str) -> str | None:
@@ -84,7 +80,7 @@ def price(cell: str, decimal: str | None) -> float | None:
     if label(cell) is None:
         return None
     readings = set()
-    if isinstance(cell, Number) or _EXPONENT.fullmatch(cell):
+    if _EXPONENT.fullmatch(cell):
         readings.add(float(cell.replace(",", ".")))
     elif found := _PRICE.fullmatch(unicodedata.normalize("NFKC", cell)):
         for mark in [decimal] if decimal else _AMOUNTS:

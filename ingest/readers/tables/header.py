@@ -15,6 +15,10 @@ T = TypeVar("T")
 _HEADERS_NAMED = 12
 
 
+class Number(str):
+    """A workbook's numeric cell, whose point is sure to be a decimal point."""
+
+
 class Cells(NamedTuple):
     line: int
     values: Sequence[str]
@@ -93,7 +97,10 @@ class Row:
         return "" if at is None else self.at(at)
 
     def at(self, column: int) -> str:
-        return self._values[column] if column < len(self._values) else ""
+        return str(self._values[column]) if column < len(self._values) else ""
+
+    def is_number(self, field: str) -> bool:
+        return bool(self[field]) and isinstance(self._values[self.header.columns[field]], Number)
 
     def check(self) -> None:
         """Refuse a row whose cells cannot be trusted to stand under their headers."""

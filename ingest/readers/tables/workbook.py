@@ -11,8 +11,8 @@ from typing import Any
 import openpyxl
 
 from ingest.readers.sources import FileError, Source
-from ingest.readers.tables.cells import Number, tidy
-from ingest.readers.tables.header import Cells, Header, NoHeaderError, Schema, Table, find_header
+from ingest.readers.tables.cells import tidy
+from ingest.readers.tables.header import Cells, Header, NoHeaderError, Number, Schema, Table, find_header
 from ingest.readers.words import is_label, key
 from shared import limits
 
