@@ -7,7 +7,8 @@ STACK  ?= .stack
 CUECARD = if [ -f "$(STACK)/env" ]; then . "$(abspath $(STACK))/env"; fi; $(BIN)/cuecard
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo test lint up down backfill train bench bench-scale bench-ablation lock lexicon
+.PHONY: help install demo test lint up down backfill train bench bench-scale bench-ablation bench-privacy \
+	bench-backfill lock lexicon tagger
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
@@ -48,12 +49,21 @@ bench-scale: $(VENV)/.installed-dev ## Time shopping turns on 10,000 to 1,000,00
 bench-ablation: $(VENV)/.installed-dev ## Vary the recommender: ARGS=depth, or ARGS="learning ITEMS PURCHASES"
 	@$(BIN)/python -m tests.benchmarks.ablation $(or $(ARGS),depth)
 
+bench-privacy: $(VENV)/.installed-dev ## Leaks and speed of the anonymizer on the labelled chats in ARGS="FILE..."
+	@$(BIN)/python -m tests.benchmarks.privacy $(ARGS)
+
+bench-backfill: $(VENV)/.installed-dev ## Time large backfills, made of the chats in SRC, and live traffic beside one
+	@$(BIN)/python -m tests.benchmarks.backfill $(ARGS) -- $${SRC:+"$$SRC"}
+
 lock: $(VENV)/.installed-dev ## Pin the dependencies in constraints.txt again
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt
 
 lexicon: $(VENV)/.installed-dev ## Rebuild the word list; needs Debian's scowl package
 	$(BIN)/python -m shared.lexicon.build /usr/share/dict/scowl
+
+tagger: $(VENV)/.installed-dev ## Rebuild the anonymizer's weights from the corpora in ARGS="FILE..."
+	OMP_NUM_THREADS=1 $(BIN)/python -m workers.tagger $(ARGS)
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "cuecard needs Python 3.11 or later; set PYTHON=")'

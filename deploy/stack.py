@@ -33,7 +33,7 @@ class Worker:
 class Stack:
     def __init__(self, folder: Path) -> None:
         self.broker, self.database = RabbitMQ(folder), PostgreSQL(folder)
-        self.workers = [Worker(folder, [stage]) for stage in Stage]
+        self.workers = [Worker(folder, [role]) for role in (*Stage, "backfill")]
         self.environment = {
             "CUECARD_HOME": str(folder.absolute() / "home"),
             "CUECARD_BROKER_URL": self.broker.url,

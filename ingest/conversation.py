@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from ingest.anonymizer import Anonymizer, Masked, mask_again
+from ingest.anonymizer import Anonymizer, Masked
 from ingest.anonymizer.memory import Memory
+from ingest.anonymizer.metadata import mask_label
 from ingest.pairs import build_pairs
 from shared.chat import Message, Role
 from shared.messages import RawMessage
-from shared.placeholders import PLACEHOLDER
 from shared.store.conversations import Conversation, Place
+
+Label = str | int | None
 
 
 def place_messages(messages: Sequence[RawMessage], taken: Collection[Place] = ()) -> dict[Place, RawMessage]:
@@ -29,30 +31,43 @@ def add_messages(
     names: Iterable[str] | None,
     anonymizer: Anonymizer,
     memory: Memory,
+    agent_names: Iterable[str] | None = None,
 ) -> list[Masked]:
     """Anonymize `new` into the history, and return them in order. What they reveal is masked in the rest too."""
-    unread = {**_early_answers(history, new), **new}
+    unread = {**_read_again(history, new), **new}
     everything: dict[Place, RawMessage | Message] = {**history, **unread}
-    masked = anonymizer.mask([everything[place] for place in sorted(everything)], names, memory)
+    masked = anonymizer.mask([everything[place] for place in sorted(everything)], names, memory, agent_names)
     results = dict(zip(sorted(unread), masked, strict=True))
     if memory.has_new_words:
-        history.update({place: mask_again(message, memory) for place, message in history.items()})
-    history.update({place: result.message for place, result in results.items()})
+        history.update({place: anonymizer.mask_again(message, memory) for place, message in history.items()})
+    for place, result in results.items():
+        message, stored = result.message, history.get(place)
+        history[place] = Message(message.role, message.text, message.foreign | stored.foreign) if stored else message
     return [result for place, result in results.items() if place in new]
 
 
-def _early_answers(history: Mapping[Place, Message], new: Mapping[Place, RawMessage]) -> dict[Place, RawMessage]:
-    """Customers' messages that overtook an agent's, and in which nothing was found without that question."""
-    question = min((place for place, message in new.items() if message.role is not Role.CUSTOMER), default=None)
+def _read_again(history: Mapping[Place, Message], new: Mapping[Place, RawMessage]) -> dict[Place, RawMessage]:
+    """Customers' stored messages that the new ones may explain.
+
+    These are the ones that overtook a new message, and the one just before, in which a value may have begun.
+    """
+    if not history or not new:
+        return {}
+    first = min(new)
+    since = max((place for place in history if place < first), default=first)
+    since = since if new[first].role is Role.CUSTOMER else first
     return {
         place: RawMessage(message.role, message.text)
         for place, message in history.items()
-        if question and place > question and message.role is Role.CUSTOMER and not PLACEHOLDER.search(message.text)
+        if place >= since and message.role is Role.CUSTOMER
     }
 
 
-def clean_label(label: str | int | None) -> str | None:
-    return None if label is None else str(label).strip() or None
+def set_labels(conversation: Conversation, issue_type: Label, sub_issue_type: Label, memory: Memory) -> None:
+    """With no issue type, the labels stay as they are."""
+    labels = ["" if label is None else str(label).strip() for label in (issue_type, sub_issue_type)]
+    if labels[0] or not conversation.issue_type:
+        conversation.issue_type, conversation.sub_issue_type = (mask_label(x, memory) if x else None for x in labels)
 
 
 def close(conversation: Conversation) -> None:

@@ -4,11 +4,10 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from cachetools import TTLCache, cached
-
 from ingest.anonymizer import Anonymizer, Masked, own_values
 from ingest.anonymizer.memory import Memory
-from ingest.conversation import add_messages, clean_label, close, place_messages
+from ingest.conversation import add_messages, close, place_messages, set_labels
+from ingest.following import CurrentAnonymizer
 from shared import limits
 from shared.chat import Message, spoken
 from shared.errors import TooLargeError
@@ -16,12 +15,10 @@ from shared.jobs import Job
 from shared.messages import Append, ChatRequest, Classify, Close, Score, started_at
 from shared.placeholders import Kind
 from shared.replies import Failed, Reply, Stored
-from shared.store.catalog import Catalog
 from shared.store.conversations import Conversation, Conversations
 from shared.store.database import Database
 from shared.store.keys import Keys, draw
 
-_CATALOG_CHECK_SECONDS = 5
 _CLOSED_AT_ONCE = 200
 _FULL = (
     f"a conversation holds up to {limits.CHAT_MESSAGES:,} messages and {limits.CHAT_CHARACTERS:,} characters; "
@@ -30,18 +27,16 @@ _FULL = (
 
 
 class IngestStage:
-    def __init__(self, database: Database, keys: Keys, idle_seconds: float) -> None:
+    def __init__(self, database: Database, keys: Keys, anonymizer: CurrentAnonymizer, idle_seconds: float) -> None:
         self._conversations = Conversations(database)
-        self._catalog = Catalog(database)
         self._keys = keys
         self._idle_seconds = idle_seconds
-        self._catalog_revision = cached(TTLCache(1, _CATALOG_CHECK_SECONDS))(self._catalog.revision)
-        self._revision: str | None = None
+        self._current_anonymizer = anonymizer
         self._anonymizer = Anonymizer()
 
     def __call__(self, requests: Sequence[ChatRequest]) -> list[Job | Reply]:
         """All of a batch's conversations change in one transaction, in the order of the batch."""
-        self._follow_catalog()
+        self._anonymizer = self._current_anonymizer()
         ids = [request.conversation_id for request in requests]
         keys = {name: self._keys.of("conversation", name) for name in ids if name is not None}
         results = {n: self._serve_alone(requests[n]) for n, name in enumerate(ids) if name is None}
@@ -53,8 +48,7 @@ class IngestStage:
         return [results[n] for n in range(len(requests))]
 
     def warm_up(self) -> None:
-        self._follow_catalog()
-        self._anonymizer.mask_draft("warm up", Memory())
+        self._current_anonymizer().mask_drafts(["warm up the speling"], Memory())
 
     def close_idle(self) -> int:
         """Close some of the conversations that have gone quiet, and return how many."""
@@ -65,10 +59,6 @@ class IngestStage:
                     if (conversation.active_at or 0) <= since:
                         close(conversation)
         return len(draws)
-
-    def _follow_catalog(self) -> None:
-        if (revision := self._catalog_revision()) != self._revision:
-            self._anonymizer, self._revision = Anonymizer(self._catalog.titles()), revision
 
     def _serve_alone(self, request: ChatRequest) -> Job | Reply:
         memory = Memory()
@@ -101,9 +91,8 @@ class IngestStage:
         conversation.memory = memory.dump()
         if request.user_id is not None:
             conversation.user_key = self._keys.of("user", request.user_id)
-        if isinstance(request, Close) and (issue_type := clean_label(request.issue_type)):
-            conversation.issue_type = issue_type
-            conversation.sub_issue_type = clean_label(request.sub_issue_type)
+        if isinstance(request, Close):
+            set_labels(conversation, request.issue_type, request.sub_issue_type, memory)
 
     def _fingerprint(self, conversation_key: bytes, value: str) -> str:
         # Three bytes tell apart the few values of one chat, and are too few to single out a phone number.
@@ -117,7 +106,7 @@ class IngestStage:
         if isinstance(request, Classify):
             return Job(request.id, "classify", spoken(messages))
         if isinstance(request, Score):
-            drafts = [self._anonymizer.mask_draft(text, memory).text for text in request.candidates]
+            drafts = [draft.text for draft in self._anonymizer.mask_drafts(request.candidates, memory)]
             return Job(request.id, "score", spoken(messages), candidates=drafts)
         given = {name.strip("<>").upper(): value for name, value in (request.fields or {}).items()}
         return Job(

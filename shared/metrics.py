@@ -15,6 +15,11 @@ END_TO_END = Histogram(
 BATCH_SIZE = Histogram("cuecard_batch_size", "Requests in a batch", ["stage"], buckets=(1, 2, 4, 8, 16, 32, 64))
 RECONNECTS = Counter("cuecard_broker_reconnects", "Broker connections that failed or were lost")
 
+BACKFILL_CHATS = Counter("cuecard_backfill_chats", "Chats in the chunks that this worker has finished")
+BACKFILL_CHUNK_TIME = Histogram(
+    "cuecard_backfill_chunk_seconds", "Time to anonymize and store a chunk", buckets=_SECONDS
+)
+
 _MICROSECONDS = (10, 25, 50, 100, 150, 250, 400, 600, 1_000, 1_500, 2_500, 5_000, 10_000, 50_000)
 
 TREE_SAMPLING = Histogram(

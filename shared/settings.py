@@ -3,11 +3,14 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from shared.errors import SetupError
 
+T = TypeVar("T")
+
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_RETENTION_DAYS = 90
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Settings:
     encoder: str = DEFAULT_ENCODER
     idle_seconds: int = 1800
     dialog_seconds: int = 86_400
+    retention_days: int | None = None
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -31,8 +35,9 @@ class Settings:
             broker_url=broker_url,
             secret_key=_variable("SECRET_KEY"),
             encoder=_variable("ENCODER") or cls.encoder,
-            idle_seconds=_seconds("IDLE_SECONDS", cls.idle_seconds),
-            dialog_seconds=_seconds("DIALOG_SECONDS", cls.dialog_seconds),
+            idle_seconds=_number("IDLE_SECONDS", cls.idle_seconds),
+            dialog_seconds=_number("DIALOG_SECONDS", cls.dialog_seconds),
+            retention_days=_number("RETENTION_DAYS", None),
         )
 
     @property
@@ -44,9 +49,11 @@ class Settings:
         return self.home / "models"
 
 
-def _seconds(name: str, default: int) -> int:
-    if not (value := _variable(name) or str(default)).isdecimal():
-        raise SetupError(f"CUECARD_{name} must be a whole number of seconds")
+def _number(name: str, default: T) -> int | T:
+    if (value := _variable(name)) is None:
+        return default
+    if not value.isdecimal() or len(value) > 15:
+        raise SetupError(f"CUECARD_{name} must be a whole number of {name.rpartition('_')[2].lower()}")
     return int(value)
 
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
-from celery import Celery, bootsteps, signals
+from celery import bootsteps, signals
 from celery.worker.consumer import Consumer
-from kombu import Queue
 
 from shared import metrics
-from shared.broker.connection import tls_options
+from shared.broker import topology
+from shared.broker.celery import celery_app
 from shared.broker.consumer import BatchConsumer
 from shared.broker.envelope import Delivery, Outgoing
 from shared.errors import SetupError
@@ -20,7 +20,8 @@ from shared.replies import Failed
 from workers.installation import Installation
 from workers.pipeline import Pipeline
 
-_TASKS = Queue("cuecard.tasks", queue_arguments={"x-queue-type": "quorum"})
+_LAST_DELIVERY = 16
+"""A request that has outlived this many workers gets an error. At 20, the broker would park it, raw and unanswered."""
 
 
 class _TaskConsumer(Consumer):  # type: ignore[misc]
@@ -30,7 +31,7 @@ class _TaskConsumer(Consumer):  # type: ignore[misc]
         default_steps = tuple(step for step in Consumer.Blueprint.default_steps if "DelayedDelivery" not in step)
 
 
-def run_worker(installation: Installation, roles: Collection[Stage]) -> int:
+def run_worker(installation: Installation, roles: Collection[Stage], backfills: bool) -> int:
     """Serve until SIGTERM or SIGINT, and return the exit status."""
     url = installation.settings.broker_url
     if not url:
@@ -39,8 +40,9 @@ def run_worker(installation: Installation, roles: Collection[Stage]) -> int:
     pipeline.warm_up()
 
     def chore() -> None:
-        if Stage.INGEST in roles and (count := installation.ingest_stage.close_idle()):
-            log.info("idle_conversations_closed", count=count)
+        for event, count in installation.tidy_conversations().items() if Stage.INGEST in roles else ():
+            if count:
+                log.info(event, count=count)
         if Stage.RECOMMENDER in roles:
             installation.recommender_stage.delete_expired()
 
@@ -52,22 +54,35 @@ def run_worker(installation: Installation, roles: Collection[Stage]) -> int:
         def start(self, worker: Any) -> None:
             # Celery notices a signal only when its loop wakes, which on an idle worker can take ten seconds.
             worker.timer.call_repeatedly(0.25, lambda: None)
-            consumer.start()
+            if roles:
+                consumer.start()
 
         def stop(self, _worker: object) -> None:
-            consumer.stop()
+            if roles:
+                consumer.stop()
             log.info("stopped")
 
     def on_signal(**_: Any) -> None:
         consumer.request_stop()
 
-    app = _celery_app(url)
+    def on_ready(**_: Any) -> None:
+        log.info("consuming", roles=["backfill"])
+
+    app = celery_app(url, topology.BACKFILL if backfills else topology.NO_TASKS)
+    if backfills:
+        from workers.backfill import local, tasks
+
+        tasks.register(app, installation)
+        installation.current_anonymizer()
+        signals.worker_ready.connect(on_ready, weak=False)
+        if not roles:
+            local.give_way()
     app.steps["worker"].add(LiveTraffic)
     signals.worker_shutting_down.connect(on_signal, weak=False)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Any receiver keeps Celery off our handlers.
     # One process, never forked: CUDA and ONNX Runtime's threads do not survive a fork.
     worker = app.Worker(
-        hostname=f"{'+'.join(roles)}.{time.time_ns():x}@%h",
+        hostname=f"{'+'.join(roles) or 'backfill'}.{time.time_ns():x}@%h",
         consumer_cls=_TaskConsumer,
         pool="solo",
         concurrency=1,
@@ -81,22 +96,10 @@ def run_worker(installation: Installation, roles: Collection[Stage]) -> int:
     return int(worker.exitcode or 0)
 
 
-def _celery_app(url: str) -> Celery:
-    app = Celery("cuecard", broker=url, fixups=[])
-    app.conf.update(
-        task_queues=[_TASKS],
-        task_default_queue=_TASKS.name,
-        broker_use_ssl=tls_options(url),
-        broker_connection_max_retries=None,
-        broker_connection_retry_on_startup=True,
-        worker_cancel_long_running_tasks_on_connection_loss=True,
-    )
-    return app
-
-
 def _handle(pipeline: Pipeline, stage: Stage, deliveries: Sequence[Delivery]) -> list[Outgoing]:
     began = time.time()
-    outcomes = pipeline.run(stage, [delivery.body for delivery in deliveries])
+    given_up = {place for place, delivery in enumerate(deliveries) if delivery.returns >= _LAST_DELIVERY}
+    outcomes = pipeline.run(stage, [delivery.body for delivery in deliveries], given_up)
     outgoing = []
     for delivery, outcome in zip(deliveries, outcomes, strict=True):
         metrics.QUEUE_WAIT.labels(stage).observe(max(0, began - delivery.published_at))

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 import msgspec
+from cachetools import TTLCache, cached
 
 from shared.errors import UnavailableError
 from shared.jobs import Stage
@@ -16,6 +17,7 @@ Ask = Callable[[Sequence[bytes]], list[bytes]]
 """From requests to their replies, in order."""
 
 _TIMEOUT_SECONDS = 30
+_TIDY_SECONDS = 60
 
 
 @contextmanager
@@ -29,8 +31,11 @@ def gateway(installation: Installation) -> Iterator[Ask]:
 
     pipeline = installation.pipeline()
 
+    tidy = cached(TTLCache(1, _TIDY_SECONDS))(installation.tidy_conversations)  # With no worker, nobody else would.
+
     def ask(bodies: Sequence[bytes]) -> list[bytes]:
         try:
+            tidy()
             return [outcome.encode() for outcome in pipeline.run(Stage.INGEST, bodies)]
         except UnavailableError as error:
             return [msgspec.json.encode(Failed.because(parse_heading(body).id, error)) for body in bodies]

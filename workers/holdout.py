@@ -1,6 +1,6 @@
 """Which chats training leaves for `cuecard evaluate`. Always whole chats: turns of one chat give each other away."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from shared.bundle import Bundle
 from shared.chat import Chat
@@ -25,8 +25,16 @@ def record_of(chats: Iterable[Chat]) -> dict[str, bytes]:
     return {_FILE: b"".join(chat.key for chat in chats)}
 
 
+def record_without(bundle: Bundle, keys: Collection[bytes]) -> dict[str, bytes]:
+    return {_FILE: b"".join(key for key in _keys(bundle) if key not in keys)} if _FILE in set(bundle) else {}
+
+
 def split(chats: Sequence[Chat], bundles: Iterable[Bundle]) -> tuple[list[Chat], list[Chat]]:
     """The chats that any of the models learned from, and the last of those that none did."""
-    keys = b"".join(bundle[_FILE] for bundle in bundles)
-    seen = {keys[start : start + _KEY_BYTES] for start in range(0, len(keys), _KEY_BYTES)}
+    seen = {key for bundle in bundles for key in _keys(bundle)}
     return [chat for chat in chats if chat.key in seen], [chat for chat in chats if chat.key not in seen][-_MOST:]
+
+
+def _keys(bundle: Bundle) -> list[bytes]:
+    record = bundle[_FILE]
+    return [record[start : start + _KEY_BYTES] for start in range(0, len(record), _KEY_BYTES)]

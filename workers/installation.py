@@ -5,12 +5,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ingest.anonymizer import Anonymizer
+from ingest.following import CurrentAnonymizer
 from ingest.stage import IngestStage
 from shared.jobs import Stage
-from shared.settings import Settings
-from shared.store.catalog import Catalog
+from shared.settings import DEFAULT_RETENTION_DAYS, Settings
 from shared.store.database import Database
 from shared.store.dialogs import Dialogs
+from shared.store.erasure import delete_expired
 from shared.store.keys import Keys
 from shared.store.models import ModelStore
 from workers.pipeline import Pipeline, StageFunction
@@ -43,8 +44,12 @@ class Installation:
         return Models(self.model_store)
 
     @cached_property
+    def current_anonymizer(self) -> CurrentAnonymizer:
+        return CurrentAnonymizer(self.database)
+
+    @cached_property
     def ingest_stage(self) -> IngestStage:
-        return IngestStage(self.database, self.keys, self.settings.idle_seconds)
+        return IngestStage(self.database, self.keys, self.current_anonymizer, self.settings.idle_seconds)
 
     @cached_property
     def recommender_stage(self) -> "RecommenderStage":
@@ -53,9 +58,9 @@ class Installation:
         return RecommenderStage(self.models, Dialogs(self.database, self.settings.dialog_seconds), self.keys)
 
     def anonymizer(self) -> Anonymizer:
-        """With the catalogue's products, if there is a database. It creates none."""
+        """With the catalogue's products and the operator's rules, if there is a database. It creates none."""
         exists = self.settings.database_url or self.settings.embedded_database.exists()
-        return Anonymizer(Catalog(self.database).titles() if exists else ())
+        return self.current_anonymizer() if exists else Anonymizer()
 
     def pipeline(self, roles: Collection[Stage] = tuple(Stage)) -> Pipeline:
         """The stages that run in this process. An ingest node loads no model library."""
@@ -70,6 +75,13 @@ class Installation:
         if Stage.RECOMMENDER in roles:
             stages[Stage.RECOMMENDER] = self.recommender_stage
         return Pipeline({stage: serve for stage, serve in stages.items() if stage in roles})
+
+    def tidy_conversations(self) -> dict[str, int]:
+        """Close some that are idle and delete some that are past their retention. Returns how many of each."""
+        days = self.settings.retention_days
+        seconds = 86_400 * (DEFAULT_RETENTION_DAYS if days is None else days)
+        expired = delete_expired(self.database, seconds, with_inherited=days is not None) if seconds else 0
+        return {"idle_conversations_closed": self.ingest_stage.close_idle(), "conversations_expired": expired}
 
     def close(self) -> None:
         if "database" in vars(self):

@@ -15,6 +15,8 @@ from workers.encoder import GRAPH, Encoder
 from workers.ranker import Ranker
 
 if TYPE_CHECKING:
+    from workers.ranker.dual_encoder import RetrieveAndRank
+    from workers.ranker.turn_model import TurnModel
     from workers.recommender.model import Recommender
 
 DEFAULT, PAPER = METHODS = ("default", "paper")
@@ -29,10 +31,16 @@ class Models:
         self._store = store
         self._encoders: LRUCache[str, Encoder] = LRUCache(_KEPT)
         self._recently_active = cached(TTLCache(1, _CHECK_SECONDS))(store.active)
-        self.version = lru_cache(64)(store.version)
+        self.version = cached(TTLCache(64, _CHECK_SECONDS))(store.version)  # Erasure changes a version's files.
         self.classifier = lru_cache(_KEPT)(self._load_classifier)
-        self.ranker = lru_cache(_KEPT)(self._load_ranker)
-        self.recommender = lru_cache(1)(self._load_recommender)  # A dialog is tied to no version.
+        self._ranker = lru_cache(_KEPT)(self._load_ranker)
+        self._recommender = lru_cache(1)(self._load_recommender)  # A dialog is tied to no version.
+
+    def ranker(self, version_id: int) -> Ranker:
+        return self._ranker(self.version(version_id))
+
+    def recommender(self, version_id: int) -> "Recommender":
+        return self._recommender(self.version(version_id))
 
     def active(self) -> Mapping[str, Version]:
         """As of a second ago; but the first training shows at once."""
@@ -56,7 +64,7 @@ class Models:
     def _load_classifier(self, version_id: int | None) -> Classifier | None:
         if version_id is None:
             return None
-        version, bundle = self._open(version_id)
+        bundle = self._open(version := self.version(version_id))
         if text_encoder := self.encoder_of(version):
             from workers.classifier.linear import LinearClassifier
 
@@ -65,8 +73,8 @@ class Models:
 
         return MultiInstanceSvm(bundle)
 
-    def _load_ranker(self, version_id: int) -> Ranker:
-        version, bundle = self._open(version_id)
+    def _load_ranker(self, version: Version) -> Ranker:
+        bundle = self._open(version)
         if text_encoder := self.encoder_of(version):
             from workers.ranker.turn_model import TurnModel
 
@@ -75,14 +83,24 @@ class Models:
 
         return RetrieveAndRank(bundle)
 
-    def _load_recommender(self, version_id: int) -> "Recommender":
+    def _load_recommender(self, version: Version) -> "Recommender":
         from workers.recommender.model import Recommender
 
-        return Recommender.load(self._open(version_id)[1])
+        return Recommender.load(self._open(version))
 
-    def _open(self, version_id: int) -> tuple[Version, StoredBundle]:
-        version = self.version(version_id)
+    def _open(self, version: Version) -> StoredBundle:
         if version.method not in METHODS:
-            raise SetupError(f"model {version_id} was trained by a newer cuecard; upgrade this one")
+            raise SetupError(f"model {version.id} was trained by a newer cuecard; upgrade this one")
         log.info("loading_model", stage=version.stage, version=version.id, method=version.method)
-        return version, StoredBundle(self._store, version)
+        self._store.prune_cache()
+        return StoredBundle(self._store, version)
+
+
+def ranker_class(version: Version) -> "type[TurnModel | RetrieveAndRank]":
+    if version.method == PAPER:
+        from workers.ranker.dual_encoder import RetrieveAndRank
+
+        return RetrieveAndRank
+    from workers.ranker.turn_model import TurnModel
+
+    return TurnModel

@@ -1,6 +1,6 @@
 """Running a batch through the stages of this process. The broker, `cuecard pipe` and the demo all come here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -15,6 +15,7 @@ from shared.replies import Failed, Reply
 
 _JOB = msgspec.msgpack.Decoder(Job)
 _INTERNAL = CuecardError("cuecard failed on this request; the worker's log has the cause, under stage_failed")
+_GIVEN_UP = UnavailableError("workers kept stopping while they held this request; send it again")
 
 
 class StageFunction(Protocol):
@@ -45,9 +46,15 @@ class Pipeline:
         for serve in self._stages.values():
             serve.warm_up()
 
-    def run(self, entrance: Stage, bodies: Sequence[bytes]) -> list[Outcome]:
-        """Take each body as far as this process can. Raises `UnavailableError` if the batch should be retried."""
+    def run(self, entrance: Stage, bodies: Sequence[bytes], given_up: Collection[int] = ()) -> list[Outcome]:
+        """Take each body as far as this process can. Raises `UnavailableError` if the batch should be retried.
+
+        The bodies at the places in `given_up` get an error, and reach no stage.
+        """
         outcomes = [_read(entrance, body) for body in bodies]
+        for place in given_up:
+            log.error("request_given_up", stage=entrance, type=outcomes[place].type, bytes=len(bodies[place]))
+            outcomes[place].item, outcomes[place].stage = Failed.because(outcomes[place].item.id, _GIVEN_UP), None
         for stage in Stage:
             if stage in self._stages and (batch := [outcome for outcome in outcomes if outcome.stage is stage]):
                 metrics.BATCH_SIZE.labels(stage).observe(len(batch))

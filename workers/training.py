@@ -7,10 +7,11 @@ from shared.chat import Chat
 from shared.errors import SetupError
 from shared.jobs import Stage
 from shared.store.catalog import Catalog
-from shared.store.corpus import load_chats
+from shared.store.corpus import load_chats, stored_keys
 from shared.store.models import Version, digest_of
 from workers.classifier import linear_training, mi_svm_training
 from workers.encoder import GRAPH, Encoder
+from workers.forgetting import erase_from_models
 from workers.holdout import record_of, training_chats
 from workers.installation import Installation
 from workers.models import PAPER
@@ -41,6 +42,7 @@ def train(installation: Installation, stages: Collection[Stage], method: str) ->
             classifier = (installation.model_store.active() | versions).get(Stage.CLASSIFIER)
             versions[stage], source = trainer.train(stage, classifier)
             lines[stage] = f"{stage}: version {versions[stage].id} ({method}) is active, from {source}"
+    trainer.catch_up(list(versions.values()))
     installation.model_store.activate(*versions.values())
     yield from (lines[stage] for stage in wanted)
 
@@ -82,13 +84,20 @@ class _Trainer:
             files |= self._encoder_files
         return store.add(stage, self._method, files, classifier_id), f"{len(chats):,} of {len(self._all_chats):,} chats"
 
+    def catch_up(self, versions: Sequence[Version]) -> None:
+        """Erase from new models the chats that were forgotten while they trained."""
+        if "_all_chats" in vars(self):
+            kept = stored_keys(self._installation.database)
+            if gone := [chat for chat in self._all_chats if chat.key not in kept]:
+                erase_from_models(self._installation, versions, gone)
+
     def _chats_for(self, stage: Stage) -> Sequence[Chat]:
         chats = training_chats(self._all_chats)
         return [chat for chat in chats if chat.issue_type] if stage is Stage.CLASSIFIER else chats
 
     @cached_property
     def _all_chats(self) -> Sequence[Chat]:
-        while self._installation.ingest_stage.close_idle():
+        while any(self._installation.tidy_conversations().values()):
             pass
         return load_chats(self._installation.database)
 

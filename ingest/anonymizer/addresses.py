@@ -1,9 +1,13 @@
-"""Postal addresses: a street, or a house number where an address is expected, and the places that follow."""
+"""Postal addresses: a street, or a house number where an address is expected, and the places that follow.
+
+The tagger finds the looser forms. This grammar makes sure of the usual ones, and of their whole extent.
+"""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from ingest.anonymizer.labels import label_of
+from ingest.anonymizer.labels import Labelled
+from ingest.anonymizer.memo import Memo
 from ingest.anonymizer.spans import Span
 from ingest.anonymizer.tokens import Token
 from shared.lexicon import Trait, word_set
@@ -15,6 +19,7 @@ _STREETS = word_set("""
 """)
 _STREETS_FIRST = word_set("rue calle avenida rua viale piazza carrer")
 _STREET_ENDING = re.compile(r"\w{3,}(?:strasse|straat|gasse|platz|weg|laan|gatan|vagen|vej|katu)")
+_NAMES_A_STREET = Memo(lambda word: word in (*_STREETS, *_STREETS_FIRST, "box") or _STREET_ENDING.fullmatch(word))
 _PARTS = word_set("apt apartment unit suite ste flat floor building box north south east west new city")
 _BREAKS = word_set("""
     a an and are as at but by can days for from have hours i if in instead is it items minutes my not of on or
@@ -24,10 +29,13 @@ _LONGEST = 14
 """Tokens in an address."""
 
 
-def find_addresses(text: str, tokens: Sequence[Token], asked: Collection[Kind]) -> Iterator[Span]:
-    place = 0
+def find_addresses(line: Labelled) -> Iterator[Span]:
+    expected = Kind.ADDRESS in line.asked or any(label.kind is Kind.ADDRESS for label in line.labels)
+    if not expected and not any(map(_NAMES_A_STREET.__getitem__, line.words)):
+        return
+    tokens, place = line.tokens, 0
     while place < len(tokens):
-        if street_end := _street_end(text, tokens, place, asked):
+        if street_end := _street_end(line, place):
             end = _tail_end(tokens, street_end, place + _LONGEST)
             yield Span(tokens[place].start, tokens[end - 1].end, Kind.ADDRESS, own=True)
             place = end
@@ -35,13 +43,14 @@ def find_addresses(text: str, tokens: Sequence[Token], asked: Collection[Kind]) 
             place += 1
 
 
-def _street_end(text: str, tokens: Sequence[Token], start: int, asked: Collection[Kind]) -> int | None:
+def _street_end(line: Labelled, start: int) -> int | None:
     """If a street address starts at this token, the place after its street."""
+    tokens = line.tokens
     first = tokens[start]
     if not first.text[0].isdigit():
         if first.folded == "box" and start and tokens[start - 1].folded in ("po", "o"):
             return start + 1
-        if first.folded in _STREETS_FIRST or (not first.traits and _STREET_ENDING.fullmatch(first.folded)):
+        if first.folded in _STREETS_FIRST or (not first.is_word and _STREET_ENDING.fullmatch(first.folded)):
             numbered = (at for at in range(start + 1, min(start + 6, len(tokens))) if tokens[at].text[0].isdigit())
             return next(numbered, None)
         return None
@@ -54,7 +63,7 @@ def _street_end(text: str, tokens: Sequence[Token], start: int, asked: Collectio
         if token.folded in (_STREETS if count else _STREETS_FIRST):
             return start + count + 2 if count else start + min(len(street), 4) + 1
     if len(street) >= 2 and len(first.text) <= 6 and street[0].text.isalpha() and first.gap[-1:] != "$":
-        if label_of(text, first.start, first.end) is Kind.ADDRESS or (Kind.ADDRESS in asked and start <= 3):
+        if line.label_of(first.start, first.end) is Kind.ADDRESS or (Kind.ADDRESS in line.asked and start <= 3):
             return start + min(len(street), 3) + 1
     return None
 
@@ -72,7 +81,7 @@ def _tail_end(tokens: Sequence[Token], start: int, limit: int) -> int:
                 break  # "in" may lead to a town, and both are also states.
         elif _is_postcode(token):
             end, unbroken = place + 1, following is not None and not following.is_word
-        elif unbroken and _is_place(token):
+        elif unbroken and is_place(token):
             end = place + 1
         else:
             unbroken = False
@@ -83,6 +92,6 @@ def _is_postcode(token: Token) -> bool:
     return token.text.isdecimal() and 4 <= len(token.text) <= 6
 
 
-def _is_place(token: Token) -> bool:
+def is_place(token: Token) -> bool:
     named = token.is_capitalized and (token.traits & Trait.PROPER or not token.opens_sentence)
     return bool(named) or not token.is_word or token.folded in _PARTS or token.folded in _STREETS

@@ -1,6 +1,6 @@
 """What the anonymizer has learned of one chat, so that a name given once is masked wherever it stands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import msgspec
 
@@ -27,9 +27,8 @@ class Memory:
     def dump(self) -> bytes:
         return msgspec.json.encode(self._state)
 
-    @property
-    def has_words(self) -> bool:
-        return bool(self._state.words)
+    def knows_any(self, words: Iterable[str]) -> bool:
+        return bool(self._state.words) and not self._state.words.keys().isdisjoint(map(self._fingerprint, words))
 
     def add_word(self, word: str, kind: Kind, certain: bool = False) -> None:
         key = self._fingerprint(word)

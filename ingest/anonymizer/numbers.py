@@ -1,12 +1,12 @@
 """Phone and card numbers, ids and codes. Mask first, then choose the kind: doubt never unmasks a number."""
 
+import itertools
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from ingest.anonymizer.labels import label_of
+from ingest.anonymizer.labels import Labelled
 from ingest.anonymizer.spans import Span
-from ingest.anonymizer.tokens import Token
-from shared.lexicon import word_set
+from shared.lexicon import Trait, word_set
 from shared.placeholders import Kind
 
 _UNIT = r"""(?:%|(?:business\ |working\ )?(?:days?|hours?|hrs?|h|minutes?|mins?|seconds?|secs?|weeks?|wks?|months?
@@ -18,126 +18,142 @@ _QUANTITY = re.compile(
        | \d\d?\ ?-\ ?\d\d? | \d\d?x\d\d? | 24/7""",
     re.IGNORECASE | re.VERBOSE,
 )
-_DIGITS = re.compile(r"(?:\+\ ?)?\(?\d+(?:(?:\)[ .-]?|\ ?\(|\ ?-\ ?|[ ./])\d+)*")
+_UNIT_FOLLOWS = re.compile(rf"\ {_UNIT}", re.IGNORECASE | re.VERBOSE)
+_DIGITS = re.compile(r"(?=[+(\d])(?:\+\ ?)?\(?\d+(?:(?:\)[ .-]?|\ ?\(|\ ?-\ ?|[ ./])\d+)*")
 _CODE = re.compile(r"(?<![^\W_])[^\W_]+(?:[-_.][^\W_]+)*")
+_DIGIT_BY_LETTER = re.compile(r"\d(?:[-_.]?[^\W\d_]|(?<=[^\W\d_]\d)|(?<=[^\W\d_][-_.]\d))")
 _IBAN = re.compile(r"\b[a-z]{2}\d\d(?:\ (?:[a-z]{4}\ (?=\d))?(?=[a-z]*\d)[a-z\d]{1,4}\b){3,8}", re.IGNORECASE)
 _PHONE = re.compile(
     r"\+.{8,}|(?:1[ .-]?)?(?:\(\d{3}\)[ -]?|\d{3}[ .-])\d{3}[ .-]\d{4}|0\d{1,4}(?:[ .-]\d{6,8}|(?:[ .-]\d{2,6}){2,4})"
 )
 _POSTCODE = re.compile(r"\b(?:[a-z]{1,2}\d[a-z\d]?\ \d(?!am|pm|st|nd|rd|th)[a-z]{2}|[a-z]\d[a-z]\ \d[a-z]\d)\b", re.I)
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_DIGIT_WORDS = word_set("zero oh one two three four five six seven eight nine double triple")
+_HAN_DIGITS = re.compile("[〇零一二三四五六七八九幺]{4,}")
+_CAPITALS = re.compile("[A-Z]{6}")
+_LETTER_BY_LETTER = re.compile(r"(?<![\w'.-])[^\W\d](?:(?:[ -]|[,-]? ?- ?|, )[^\W\d]){2,}(?![\w'])|\b\w (?i:as in) \w+")
+_SIZES = word_set("s m l x")
+_RADIO_ALPHABET = """alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november oscar papa
+    quebec romeo sierra tango uniform victor whiskey xray yankee zulu"""
+NUMBER_WORDS = word_set("""
+    zero nought oh one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand double triple
+""")
+_DICTATED = NUMBER_WORDS | word_set(_RADIO_ALPHABET)
 _SHORTEST = 4
 """Digits in a number that is masked with no label: fewer are a size or a count."""
+_IDS = (Kind.ORDER_ID, Kind.ACCOUNT_ID, Kind.SECRET)
 
 
-def find_numbers(text: str, tokens: Sequence[Token], asked: Collection[Kind]) -> Iterator[Span]:
-    yield from _spoken(text, tokens, asked)
-    for token in tokens:  # Booking references and the like may have no digit at all.
-        if len(token.text) >= 6 and not token.traits and token.text.isascii() and token.text.isupper():
-            if token.text.isalpha() and (len(tokens) == 1 or not text.isupper()):
-                yield _typed(text, token.start, token.end, asked, (Kind.ACCOUNT_ID, Kind.ORDER_ID))
-    if all(token.text.isalpha() for token in tokens):
-        return
-    yield from (Span(*found.span(), Kind.CARD) for found in _IBAN.finditer(text))
-    yield from (Span(*found.span(), Kind.POSTCODE, own=True) for found in _POSTCODE.finditer(text))
-    quantities = {found.start(): found.end() for found in _QUANTITY.finditer(text)}
-    yield from _digit_runs(text, quantities, asked, len(tokens))
-    yield from _codes(text, quantities, asked)
-    yield from _spaced_codes(text, tokens, quantities, asked)
+def find_numbers(line: Labelled) -> Iterator[Span]:
+    """In a line that has a digit."""
+    text = line.text
+    yield from _digit_runs(line)
+    if _DIGIT_BY_LETTER.search(text):
+        yield from (Span(*found.span(), Kind.CARD) for found in _IBAN.finditer(text))
+        yield from (Span(*found.span(), Kind.POSTCODE, own=True) for found in _POSTCODE.finditer(text))
+        yield from _codes(line)
 
 
-def _digit_runs(text: str, quantities: dict[int, int], asked: Collection[Kind], length: int) -> Iterator[Span]:
+def find_dictated(line: Labelled) -> list[Span]:
+    """Codes that need no digit: said in words, spelled letter by letter, or all capitals as booking references are."""
+    text = line.text
+    spans: list[Span] = []
+    if not _DICTATED.isdisjoint(line.words):
+        spans += _spoken(line)
+    if list(map(len, line.words)).count(1) > 2 or " as in " in text:
+        for found in _LETTER_BY_LETTER.finditer(text):
+            if not _SIZES.issuperset(re.findall(r"\w", found[0].lower())):
+                spans.append(typed(line, *found.span(), (*_IDS, Kind.USERNAME, Kind.NAME)))
+                spans[-1].own = False
+    if not text.isascii():
+        spans += [typed(line, *found.span(), _kinds_of_digits(len(found[0]))) for found in _HAN_DIGITS.finditer(text)]
+    if _CAPITALS.search(text) and (len(line.words) == 1 or not text.isupper()):
+        for token in line.tokens:
+            if token.text.isalpha() and _CAPITALS.match(token.text) and not token.traits & Trait.FAMILIAR:
+                spans.append(typed(line, token.start, token.end, (Kind.ACCOUNT_ID, Kind.ORDER_ID)))
+    return spans
+
+
+def is_quantity(text: str, start: int, end: int) -> bool:
+    """Whether these characters are a duration, a count or a time of day, which a usable reply needs."""
+    if not text[start].isdigit() and not text[start - 2 : start].strip().isdigit():
+        return False
+    near = _QUANTITY.finditer(text, max(0, start - 8), end + 20)
+    return any(found.start() <= start and end <= found.end() and not found[0][-1].isdigit() for found in near)
+
+
+def _measures(text: str, start: int, end: int) -> bool:
+    return bool((found := _QUANTITY.match(text, start)) and found.end() >= end)
+
+
+def _digit_runs(line: Labelled) -> Iterator[Span]:
+    text = line.text
     for found in _DIGITS.finditer(text):
         start, end = found.span()
-        digits = [int(character) for character in found[0] if character.isdecimal()]
+        count = sum(map(str.isdecimal, found[0]))
         if text[start] == "(" and ")" not in found[0]:
             start += 1
-        if quantities.get(start, 0) >= end or (text[start - 1 : start] == ":" and text[start - 2].isdigit()):
-            if len(digits) < 7:
-                continue
-        if len(digits) >= _SHORTEST:
-            yield _typed(text, start, end, asked, _kinds_of_digits(digits), _kind_by_shape(text[start:end], digits))
-        elif len(digits) == 3:
-            label = label_of(text, start, end)
-            if label in (Kind.SECRET, Kind.ID, Kind.ORDER_ID, Kind.ACCOUNT_ID) or (
-                length <= 3 and {Kind.SECRET, Kind.CARD, Kind.PHONE}.intersection(asked)
-            ):
-                yield _typed(text, start, end, asked, (Kind.SECRET, Kind.CARD, Kind.ORDER_ID, Kind.ACCOUNT_ID))
+        after_hour = text[start - 1 : start] == ":" and text[start - 2].isdigit()
+        if count < 3 or (count < 7 and (after_hour or _measures(text, start, end))):
+            continue
+        if count >= _SHORTEST:
+            yield typed(line, start, end, _kinds_of_digits(count), _kind_by_shape(text[start:end], count))
+        elif line.label_of(start, end) in (Kind.ID, *_IDS) or (
+            len(line.words) <= 3 and {Kind.SECRET, Kind.CARD, Kind.PHONE}.intersection(line.asked)
+        ):
+            yield typed(line, start, end, (Kind.SECRET, Kind.CARD, *_IDS))
 
 
-def _codes(text: str, quantities: dict[int, int], asked: Collection[Kind]) -> Iterator[Span]:
+def _codes(line: Labelled) -> Iterator[Span]:
     """Mixes of letters and digits."""
-    for found in _CODE.finditer(text):
+    for found in _CODE.finditer(line.text):
         code = found[0]
-        if len(code) < 4 or quantities.get(found.start(), 0) >= found.end():
+        if len(code) < 4 or code.isalpha() or _measures(line.text, *found.span()):
             continue
         if any(map(str.isdigit, code)) and any(map(str.isalpha, code)):
             ids = (Kind.ACCOUNT_ID, Kind.ORDER_ID, Kind.SECRET)
-            kinds = (*ids, Kind.USERNAME) if code.isupper() else (Kind.USERNAME, *ids)
-            yield _typed(text, *found.span(), asked, kinds)
+            yield typed(line, *found.span(), (*ids, Kind.USERNAME) if code.isupper() else (Kind.USERNAME, *ids))
 
 
-def _spaced_codes(
-    text: str, tokens: Sequence[Token], quantities: dict[int, int], asked: Collection[Kind]
-) -> Iterator[Span]:
-    """Codes in pieces, as they are dictated: "kyf 176", "c 4 rt 42"."""
-    run: list[Token] = []
-    for token in (*tokens, None):
-        is_piece = token is not None and _is_piece(token)
-        if run and not (token and is_piece and token.gap == " "):
-            start, end = run[0].start, run[-1].end
-            digits = sum(len(piece.text) for piece in run if piece.text.isdecimal())
-            letters = end - start - digits - (len(run) - 1)
-            measures = len(run) == 2 and quantities.get(start, 0) >= end
-            if digits and letters and digits + letters >= 5 and not measures:
-                yield _typed(text, start, end, asked, (Kind.ORDER_ID, Kind.ACCOUNT_ID, Kind.SECRET))
-            run = []
-        run += [token] if token and is_piece else []
+def _spoken(line: Labelled) -> Iterator[Span]:
+    """Three or more digits or letters in a row, some of them said as words."""
+    stop = 0
+    for dictated, run in itertools.groupby(line.words, key=_is_dictated):
+        words = list(run)
+        first, stop = stop, stop + len(words)
+        if dictated and len(words) >= 3 and _DICTATED.intersection(words) - {"oh"}:
+            start, end = line.extent(first, stop)
+            if len(words) > 4 or not _UNIT_FOLLOWS.match(line.text, end):
+                yield typed(line, start, end, _kinds_of_digits(len(words)))
 
 
-def _is_piece(token: Token) -> bool:
-    if len(token.text) == 1:
-        return token.folded not in "aiu"
-    return token.text.isdecimal() or (len(token.text) <= 4 and token.text.isalpha() and not token.is_word)
+def _is_dictated(word: str) -> bool:
+    return word in _DICTATED or word.isdecimal() or (len(word) == 1 and word not in "ai")
 
 
-def _spoken(text: str, tokens: Sequence[Token], asked: Collection[Kind]) -> Iterator[Span]:
-    """Digits said as words."""
-    run: list[Token] = []
-    for token in (*tokens, None):
-        if token and (token.folded in _DIGIT_WORDS or (run and token.text.isdecimal())):
-            run.append(token)
-            continue
-        if len(run) >= 3 and any(word.folded != "oh" for word in run):
-            yield _typed(text, run[0].start, run[-1].end, asked, _kinds_of_digits([0] * len(run)))
-        run = []
-
-
-def _typed(
-    text: str, start: int, end: int, asked: Collection[Kind], kinds: Sequence[Kind], shape: Kind | None = None
-) -> Span:
+def typed(line: Labelled, start: int, end: int, kinds: Sequence[Kind], shape: Kind | None = None) -> Span:
     """Take the kind from the value's label, else its shape, else what the agent asked for."""
-    if shape is not Kind.CARD and (label := label_of(text, start, end)) and label in (*kinds, Kind.ID):
+    if shape is not Kind.CARD and (label := line.label_of(start, end)) and label in (*kinds, Kind.ID):
         return Span(start, end, label, own=True)
     if shape:
         return Span(start, end, shape, own=True)
-    wanted = [kind for kind in kinds if kind in asked]
-    if not wanted and _YEAR.fullmatch(text, start, end):
+    wanted = [kind for kind in dict.fromkeys(kinds) if kind in line.asked]
+    if not wanted and _YEAR.fullmatch(line.text, start, end):
         return Span(start, end, Kind.DATE)
     return Span(start, end, wanted[0] if wanted else Kind.ID, own=len(wanted) == 1)
 
 
-def _kinds_of_digits(digits: Sequence[int]) -> tuple[Kind, ...]:
+def _kinds_of_digits(count: int) -> tuple[Kind, ...]:
     """What a number of this length may be, likeliest first."""
     ids = (Kind.ORDER_ID, Kind.ACCOUNT_ID)
-    if len(digits) <= 6:
+    if count <= 6:
         return (Kind.POSTCODE, Kind.SECRET, Kind.CARD, *ids, Kind.DATE, Kind.USERNAME)
     return (*ids, Kind.PHONE, Kind.CARD, Kind.SECRET, Kind.POSTCODE, Kind.DATE, Kind.USERNAME)
 
 
-def _kind_by_shape(number: str, digits: Sequence[int]) -> Kind | None:
-    luhn = sum(sum(divmod(digit * (1 + place % 2), 10)) for place, digit in enumerate(reversed(digits)))
-    if 14 <= len(digits) <= 19 and luhn % 10 == 0:
-        return Kind.CARD
+def _kind_by_shape(number: str, count: int) -> Kind | None:
+    if 14 <= count <= 19:
+        digits = map(int, filter(str.isdecimal, reversed(number)))
+        if sum(sum(divmod(digit * (1 + place % 2), 10)) for place, digit in enumerate(digits)) % 10 == 0:  # Luhn's.
+            return Kind.CARD
     return Kind.PHONE if _PHONE.fullmatch(number) else None

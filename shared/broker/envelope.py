@@ -33,6 +33,8 @@ class Delivery:
     """To this queue. Where the publisher does not say, when the worker received it."""
     started_at: float
     """When the request was published to its first queue."""
+    returns: int = 0
+    """How often it has gone back to this queue unanswered."""
 
     @classmethod
     def of(cls, stage: Stage, message: amqp.Message) -> Self:
@@ -46,6 +48,7 @@ class Delivery:
             correlation_id=properties.get("correlation_id"),
             published_at=published_at,
             started_at=_seconds(headers.get(_STARTED_MS), published_at),
+            returns=returns if isinstance(returns := headers.get("x-delivery-count"), int) else 0,
         )
 
     def reply(self, body: bytes) -> Outgoing:

@@ -13,6 +13,17 @@ REQUESTS = Exchange("cuecard", "direct", arguments={"alternate-exchange": _UNROU
 REPLIES = Queue("cuecard.replies", queue_arguments={"x-queue-type": "quorum", "x-message-ttl": _HOUR_MS // 12})
 DEAD = Queue("cuecard.dead", queue_arguments={"x-queue-type": "quorum", "x-message-ttl": 24 * _HOUR_MS})
 
+BACKFILL = Queue(
+    "cuecard.backfill",
+    Exchange("cuecard.backfill"),
+    "cuecard.backfill",
+    queue_arguments={"x-queue-type": "quorum", "x-message-ttl": _HOUR_MS // 6, "x-delivery-limit": 3},
+)
+"""Celery tasks. The backfill that sent one stores it itself if no worker does, so none needs to be parked."""
+
+NO_TASKS = Queue("cuecard.tasks", queue_arguments={"x-queue-type": "quorum"})
+"""A Celery worker must consume something. This is what the other roles' do, and nothing is sent to it."""
+
 _WORK_QUEUE = {
     "x-queue-type": "quorum",
     "x-max-length-bytes": 256 << 20,

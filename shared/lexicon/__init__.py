@@ -17,16 +17,20 @@ class Trait:
     PROPER = 8
     GIVEN_NAME = 16
     SURNAME = 32
+    OBSCURE_WORD = 64
+    OBSCURE_PROPER = 128
+    FOREIGN = 256
 
     WORD = COMMON | EVERYDAY | KNOWN
     NAME = GIVEN_NAME | SURNAME
+    FAMILIAR = WORD | PROPER | NAME
 
 
 _CHAT_WORDS = """
     acct ah ahh alright app apps asap aww btw bye cant cc couldnt cvv didnt dm dms doesnt dont eg email emailed
     emails etc faq faqs friday fyi gonna gotcha gotta hadnt haha hasnt havent hello hey heya hi hiya hmm hmmm hmmmm
     howdy hows i i'd i'll i'm i've id idk ids ill im info isnt ive lemme lets login logout lol maam madam mam monday
-    mr mrs ms nah nope np oh ok okay okey okie omg online oops paypal pls plz promo reship saturday sec shouldnt sir
+    mr mrs ms nah nope np oh ok okay okey okie omg online oops otp paypal pls plz promo reship saturday sec shouldnt sir
     sms ssn sunday thanks thankyou thanx thats theres theyre thks thnx thursday thx tuesday ty u uh um umm ummm ur
     url username usernames wanna wasnt webpage website wednesday werent whats wheres wifi wont wouldnt ya yay yea
     yeah yep youre youve yup zip zipcode

@@ -1,19 +1,22 @@
-"""Rebuild `words.tsv.gz` from SCOWL (Debian's `scowl`) and Faker's lists of names: `make lexicon`."""
+"""Rebuild `words.tsv.gz` from SCOWL (Debian's `scowl`) and Faker's lists of names and words: `make lexicon`."""
 
 import gzip
 import importlib
+import itertools
 import pkgutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 
-import faker.providers.person
+from faker.providers import lorem, person
 
 from shared.lexicon import WORDS_FILE, Trait, fold
 
 # SCOWL ranks words in levels: 10 holds the commonest few thousand, and 50 ends a desk dictionary.
-_LEVELS = {10: Trait.COMMON, 20: Trait.EVERYDAY, 35: Trait.KNOWN, 40: Trait.KNOWN, 50: Trait.KNOWN}
+_WORDS = {Trait.COMMON: [10], Trait.EVERYDAY: [20], Trait.KNOWN: [35, 40, 50], Trait.OBSCURE_WORD: [55, 60, 70]}
+_PROPER_NOUNS = {Trait.PROPER: [10, 20, 35, 40, 50], Trait.OBSCURE_PROPER: [60, 70, 80, 95]}
 
 
 def _scowl(folder: Path, category: str, level: int) -> Iterator[str]:
@@ -22,9 +25,9 @@ def _scowl(folder: Path, category: str, level: int) -> Iterator[str]:
             yield from (word for word in path.read_text(encoding="utf-8").split() if not word.endswith("'s"))
 
 
-def _faker(prefix: str) -> Iterator[str]:
-    for locale in pkgutil.iter_modules(faker.providers.person.__path__):
-        provider = importlib.import_module(f"faker.providers.person.{locale.name}").Provider
+def _faker(lists: ModuleType, prefix: str) -> Iterator[str]:
+    for locale in pkgutil.iter_modules(lists.__path__):
+        provider = importlib.import_module(f"{lists.__name__}.{locale.name}").Provider
         for attribute, names in vars(provider).items():
             if attribute.startswith(prefix) and isinstance(names, tuple | list | dict):
                 yield from (name for name in names if isinstance(name, str) and name.isalpha())
@@ -32,14 +35,16 @@ def _faker(prefix: str) -> Iterator[str]:
 
 def main(scowl: Path) -> None:
     traits: defaultdict[str, int] = defaultdict(int)
-    for level, trait in _LEVELS.items():
-        for word in (*_scowl(scowl, "words", level), *_scowl(scowl, "contractions", level)):
-            traits[fold(word)] |= trait
-        for word in (*_scowl(scowl, "upper", level), *_scowl(scowl, "proper-names", level)):
-            traits[fold(word)] |= Trait.PROPER
+    for categories, kinds in ((("words", "contractions"), _WORDS), (("upper", "proper-names"), _PROPER_NOUNS)):
+        for trait, levels in kinds.items():
+            for category, level in itertools.product(categories, levels):
+                for word in _scowl(scowl, category, level):
+                    traits[fold(word)] |= trait
     for prefix, trait in (("first_", Trait.GIVEN_NAME), ("last_", Trait.SURNAME)):
-        for name in _faker(prefix):
+        for name in _faker(person, prefix):
             traits[fold(name)] |= trait
+    for word in map(fold, _faker(lorem, "word_list")):
+        traits[word] |= 0 if traits[word] & Trait.WORD else Trait.FOREIGN
     groups: defaultdict[int, list[str]] = defaultdict(list)
     for word in sorted(traits):
         groups[traits[word]].append(word)

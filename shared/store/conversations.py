@@ -10,13 +10,14 @@ import sqlalchemy as sa
 from shared.chat import Anonymized, Message, Pair, Role
 from shared.placeholders import Kind
 from shared.store import tables
-from shared.store.database import Database, execute_many
+from shared.store.database import Database, Row, execute_many
 
 Place = tuple[int, int]
 """A message's `seq` and 0; or, if it came without, the highest `seq` before it and a count from 1."""
 
 _MARK_BYTES = 8
 _COLUMNS = tables.conversations.columns.keys()
+_MESSAGE_COLUMNS = tables.messages.columns.keys()
 _KEYS: sa.BindParameter[Any] = sa.bindparam("keys", expanding=True)
 _MESSAGES = sa.select(tables.messages).where(tables.messages.c.conversation_key.in_(_KEYS))
 
@@ -34,6 +35,8 @@ class Conversation:
     digest: bytes | None = None
     memory: bytes | None = None
     requests: bytes | None = None
+    source: bytes | None = None
+    version: int | None = None
 
     history: dict[Place, Message] = field(default_factory=dict)
     pairs: Sequence[Pair] | None = None
@@ -76,7 +79,8 @@ class Conversations:
             changed = [row for key, chat in batch.items() if (row := chat.row()) != before[key][0]]
             execute_many(connection, self._save, changed)
             self._save_messages(connection, batch, {key: history for key, (_, history) in before.items()})
-            _save_pairs(connection, batch)
+            delete_parts(connection, tables.pairs, [key for key, chat in batch.items() if chat.pairs is not None])
+            self._database.load(connection, tables.pairs, [row for chat in batch.values() for row in pair_rows(chat)])
 
     def idle(self, since: float, count: int) -> dict[bytes, int]:
         """The keys and draws of up to `count` open conversations with no request after `since`."""
@@ -88,20 +92,11 @@ class Conversations:
     def _save_messages(
         self, connection: sa.Connection, batch: Batch, before: Mapping[bytes, Mapping[Place, Message]]
     ) -> None:
-        shrunk = {key for key, chat in batch.items() if before[key].keys() - chat.history.keys()}
-        _delete(connection, tables.messages, shrunk)
         rows = [
-            {
-                "conversation_key": key,
-                "seq": place[0],
-                "step": place[1],
-                "role": message.role.value,
-                "text": message.text,
-                "foreign_kinds": " ".join(sorted(message.foreign)),
-            }
+            dict(zip(_MESSAGE_COLUMNS, _message_row(key, place, message), strict=True))
             for key, chat in batch.items()
             for place, message in chat.history.items()
-            if key in shrunk or before[key].get(place) != message
+            if before[key].get(place) != message
         ]
         execute_many(connection, self._write_messages, rows)
 
@@ -110,16 +105,18 @@ def read_message(role: str, text: str, foreign_kinds: str) -> Message:
     return Message(Role(role), Anonymized(text), frozenset(map(Kind, foreign_kinds.split())))
 
 
-def _save_pairs(connection: sa.Connection, batch: Batch) -> None:
-    _delete(connection, tables.pairs, [key for key, chat in batch.items() if chat.pairs is not None])
-    rows = [
-        {"conversation_key": key, "context_length": pair.context_length, "response": pair.response}
-        for key, chat in batch.items()
-        for pair in chat.pairs or ()
-    ]
-    execute_many(connection, tables.pairs.insert(), rows)
+def message_rows(chat: Conversation) -> list[Row]:
+    return [_message_row(chat.key, place, message) for place, message in chat.history.items()]
 
 
-def _delete(connection: sa.Connection, table: sa.Table, keys: Collection[bytes]) -> None:
+def pair_rows(chat: Conversation) -> list[Row]:
+    return [(chat.key, pair.context_length, pair.response) for pair in chat.pairs or ()]
+
+
+def delete_parts(connection: sa.Connection, table: sa.Table, keys: Collection[bytes]) -> None:
     if keys:
-        connection.execute(table.delete().where(table.c.conversation_key.in_(keys)))
+        connection.execute(table.delete().where(table.c.conversation_key.in_(list(keys))))
+
+
+def _message_row(key: bytes, place: Place, message: Message) -> Row:
+    return key, *place, str(message.role), message.text, " ".join(sorted(message.foreign))

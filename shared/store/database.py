@@ -1,8 +1,10 @@
 """Opening the database, migrating it, and the little that differs between its two dialects."""
 
+import csv
+import io
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from shared.store import tables
 _MIGRATION_LOCK = int.from_bytes(b"cuecard")
 
 Insert = postgresql.Insert | sqlite.Insert
+Row = tuple[bytes, *tuple[int | str, ...]]
 
 
 class Database:
@@ -45,6 +48,14 @@ class Database:
             connection.exec_driver_sql("BEGIN" if self._embedded else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield connection
 
+    @contextmanager
+    def locking(self) -> Iterator[sa.Connection]:
+        """A transaction in which SELECT ... FOR UPDATE holds. SQLite has no such clause, and is locked whole."""
+        with self.transaction() as connection:
+            if self._embedded:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
     def insert(self, table: sa.Table) -> Insert:
         """An INSERT that can say what to do on a conflict."""
         return sqlite.insert(table) if self._embedded else postgresql.insert(table)
@@ -59,6 +70,33 @@ class Database:
         changes = {name: insert.excluded[name] for name in names}
         differs = table.c[if_changed].is_distinct_from(insert.excluded[if_changed]) if if_changed else None
         return insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes, where=differs)
+
+    def load(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
+        """Insert many new rows at the driver's best speed. Each has all the table's columns, and none is null."""
+        if not rows:
+            return
+        columns = table.columns.keys()
+        target = f"{table.name} ({', '.join(columns)})"
+        if self._embedded:
+            connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", list(rows))
+            return
+        text = io.StringIO()
+        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows((f"\\x{key.hex()}", *rest) for key, *rest in rows)
+        text.seek(0)
+        try:
+            with closing(connection.connection.cursor()) as cursor:
+                cursor.copy_expert(f"COPY {target} FROM STDIN (FORMAT csv)", text, 1 << 20)
+        except connection.dialect.loaded_dbapi.Error as error:  # As SQLAlchemy would report it.
+            if lost := connection.dialect.is_disconnect(error, connection.connection, None):
+                connection.invalidate()
+            base = connection.dialect.loaded_dbapi.Error
+            raise sa.exc.DBAPIError.instance(None, None, error, base, connection_invalidated=lost) from None
+
+    def overwrite_deleted(self) -> None:
+        """SQLite zeroes what it deletes, but its log keeps the old pages until now. PostgreSQL has autovacuum."""
+        if self._embedded:
+            with self.transaction() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self._engine.dispose()
@@ -116,6 +154,6 @@ def _sqlite(path: Path) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
-        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON")
+        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
 
     return engine

@@ -7,12 +7,12 @@ import hashlib
 import secrets
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from shared.errors import SetupError
+from shared.errors import SetupError, UnavailableError
 from shared.jobs import Stage
 from shared.store import tables
 from shared.store.database import Database
@@ -28,7 +28,7 @@ class Version:
     classifier_id: int | None
     """The classifier whose output this ranker learned from."""
     created_at: float
-    files: Mapping[str, str]
+    files: Mapping[str, str] = field(hash=False)
 
 
 def digest_of(data: bytes) -> str:
@@ -67,6 +67,36 @@ class ModelStore:
                 **connection.execute(sa.select(tables.model_versions).filter_by(id=version_id)).one()._mapping
             )
 
+    def versions(self) -> list[Version]:
+        with self._database.transaction() as connection:
+            return [Version(**row._mapping) for row in connection.execute(sa.select(tables.model_versions))]
+
+    def amend(self, version: Version, files: Mapping[str, bytes]) -> None:
+        """Replace some of a version's files, and delete the old ones unless another version has them too."""
+        digests = {name: digest for name, data in files.items() if (digest := digest_of(data)) != version.files[name]}
+        if not digests:
+            return
+        with self._database.transaction() as connection:
+            update = tables.model_versions.update().filter_by(id=version.id)
+            stored = connection.execute(update.values(id=version.id).returning(tables.model_versions.c.files)).scalar()
+            if stored != version.files:
+                raise UnavailableError(f"model {version.id} was changed by another command meanwhile; run this again")
+            for name, digest in digests.items():
+                self._add_blob(connection, digest, files[name])
+            connection.execute(update.values(files={**version.files, **digests}))
+            unused = {version.files[name] for name in digests} - _digests_in_use(connection)
+            connection.execute(tables.blobs.delete().where(tables.blobs.c.digest.in_(unused)))
+        self.prune_cache()
+
+    def prune_cache(self) -> None:
+        """Delete this machine's copies of files that no version has any more."""
+        cached = [path for path in self._cache.glob("*") if not path.suffix]
+        with self._database.transaction() as connection:
+            in_use = _digests_in_use(connection)
+        for path in cached:
+            if path.name not in in_use:
+                path.unlink(missing_ok=True)
+
     def read(self, digest: str) -> bytes:
         """A file, checked against its digest. A damaged copy in the cache is fetched again."""
         path = self._cache / digest
@@ -88,6 +118,12 @@ class ModelStore:
         for part, start in enumerate(range(0, len(data), _PART_BYTES)):
             row = {"digest": digest, "part": part, "data": data[start : start + _PART_BYTES]}
             connection.execute(self._database.upsert(tables.blobs), row)
+
+
+def _digests_in_use(connection: sa.Connection) -> set[str]:
+    return {
+        digest for files in connection.scalars(sa.select(tables.model_versions.c.files)) for digest in files.values()
+    }
 
 
 class StoredBundle(Mapping[str, bytes]):

@@ -13,12 +13,15 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 """The migration that leads to this schema."""
 
 metadata = MetaData()
+
+_LIVE = text("active_at IS NOT NULL")
 
 
 def _conversation_key() -> Column[bytes]:
@@ -47,7 +50,10 @@ conversations = Table(
     Column("digest", LargeBinary),  # Of the anonymized chat as a file last gave it.
     Column("memory", LargeBinary),  # The anonymizer's keyed hashes of values seen so far.
     Column("requests", LargeBinary),  # Keyed hashes of the ids of the requests that changed it.
+    Column("source", LargeBinary),  # A keyed hash of the file's chat, with all that its masking depended on.
+    Column("version", BigInteger),  # The number of the last backfill that had it, and its place in that one's input.
     Index("conversations_by_closed", "closed"),
+    Index("conversations_by_activity", "active_at", sqlite_where=_LIVE, postgresql_where=_LIVE),
 )
 
 messages = Table(
@@ -67,6 +73,23 @@ pairs = Table(
     _conversation_key(),
     Column("context_length", Integer, primary_key=True),
     Column("response", Text, nullable=False),
+)
+
+backfills = Table(
+    "backfills",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("active_at", Double, nullable=False),
+    Column("secret", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,  # Or SQLite would use a number again.
+)
+
+backfill_chunks = Table(
+    "backfill_chunks",
+    metadata,
+    Column("backfill", Integer, ForeignKey("backfills.id", ondelete="CASCADE"), primary_key=True),
+    Column("first", BigInteger, primary_key=True),
+    Column("counts", Text, nullable=False),  # `Counts` as JSON.
 )
 
 items = Table(

@@ -24,10 +24,7 @@ HELD_OUT = 2000
 
 def split(items, purchases, size):
     """The products, the purchases to learn from, and shoppers for the others."""
-    if items:
-        records = list(read_items([items], print)), list(read_purchases([purchases], print))
-    else:
-        records = generate(size)
+    records = (list(read_items([items], print)), list(read_purchases([purchases], print))) if items else generate(size)
     items, purchases = records
     products = [item.product() for item in items]
     bought = [Purchase(str(purchase.user_id).encode(), str(purchase.item_id)) for purchase in purchases]

@@ -151,7 +151,7 @@ def main(paths):
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         stack = Stack(folder)
-        stack.workers = [worker for worker in stack.workers if "recommender" not in worker.roles]
+        stack.workers = [worker for worker in stack.workers if worker.roles[0] not in ("recommender", "backfill")]
         cleanup.callback(stack.database.erase)
         cleanup.callback(stack.stop)
         stack.start_servers()

@@ -10,7 +10,7 @@ from deploy.stack import Worker
 from tests.support.platform import Platform
 from tests.support.product import Product
 
-QUEUES = ("ingest", "classifier", "ranker", "recommender", "replies", "dead")
+QUEUES = ("ingest", "classifier", "ranker", "recommender", "backfill", "replies", "dead")
 
 
 class Cluster:

@@ -75,7 +75,7 @@ def test_each_kind_of_value_gets_its_placeholder(raw, expected):
         "Sorry! The kettle broke.so annoying",
         "I'm very sorry, this is unacceptable",
         "我的订单还没有到",
-        "где заказ",
+        "Я жду заказ уже две недели",
         "kein Geld erhalten",
         "Thanks <NAME>, order <ORDER_ID> is on its way",
     ],
@@ -149,7 +149,7 @@ def test_an_agents_value_is_foreign_unless_the_customer_gave_it():
     results = mask(
         customer("I'm Ana Ruiz, ana@example.com"),
         agent("Thanks Ana, I wrote to ana@example.com"),
-        agent("Ms Ruiz, write to help@example.com"),
+        agent("Ask Ms Okonedo, or write to help@example.com"),
     )
     assert [result.message.foreign for result in results[1:]] == [set(), {Kind.NAME, Kind.EMAIL}]
 

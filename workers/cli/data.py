@@ -1,12 +1,16 @@
 """Commands that read files."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from ingest.readers import Layout, read_chats, read_items, read_purchases
-from workers.cli.context import open_installation
+from workers.cli.context import open_installation, use_one_thread
 from workers.cli.reading import catalog_layout, chat_layout
+
+if TYPE_CHECKING:
+    from ingest.records import Rejection
 
 _PATH = click.Path(allow_dash=True, readable=False, path_type=Path)
 
@@ -15,10 +19,16 @@ class _Rejections:
     """Reports each bad record as it is met, and at the end fails the command if there was any."""
 
     def __init__(self) -> None:
-        self.count = 0
+        from ingest.backfill.report import Causes
 
-    def __call__(self, rejection: object) -> None:
-        self.count += 1
+        self.causes = Causes()
+
+    @property
+    def count(self) -> int:
+        return self.causes.total()
+
+    def __call__(self, rejection: "Rejection") -> None:
+        self.causes.add(rejection)
         click.echo(str(rejection), err=True)
 
     def check(self) -> None:
@@ -32,18 +42,21 @@ class _Rejections:
 def ingest(paths: tuple[Path, ...], layout: Layout) -> None:
     """Anonymize and store chats, and build their pairs.
 
-    A PATH is a JSON Lines file (.gz too), a folder of them, or - for standard input.
+    A PATH is a file (.gz too), a folder of them, or - for standard input. The work goes to the `backfill` workers
+    if a broker is set and has any, and else to this machine's cores. After an interruption, run it again.
     """
-    from ingest.backfill import store_chats
+    use_one_thread()
+    from ingest.backfill.report import summary
+    from ingest.records import Rejection
     from shared.progress import progress
+    from workers.backfill import backfill
 
     installation, rejections = open_installation(), _Rejections()
     chats = progress(read_chats(paths, rejections, layout), "Ingesting", "chats")
-    counts = store_chats(chats, installation.anonymizer(), installation.database, installation.keys)
-    click.echo(
-        f"{counts.stored:,} chats stored with {counts.pairs:,} pairs, "
-        f"{counts.unchanged:,} already there, {rejections.count:,} rejected"
-    )
+    counts = backfill(chats, installation)
+    for number in sorted(counts.failed):
+        rejections(Rejection("chat", number, "cuecard failed on it; the log has the cause, under chat_failed"))
+    click.echo("\n".join(summary(counts, rejections.causes)))
     rejections.check()
 
 
@@ -53,6 +66,7 @@ def ingest(paths: tuple[Path, ...], layout: Layout) -> None:
 @chat_layout
 def anonymize(path: Path, spans: bool, layout: Layout) -> None:
     """Print each chat anonymized, and store nothing."""
+    use_one_thread()
     from ingest.preview import anonymized_line
 
     anonymizer, rejections = open_installation().anonymizer(), _Rejections()
@@ -75,6 +89,7 @@ def import_catalog(items: Path | None, purchases: Path | None, layout: Layout) -
 
     Titles are masked in chats from then on, and a trained recommender follows stock, prices and new items at once.
     """
+    use_one_thread()
     from ingest.catalog import store_items, store_purchases
     from ingest.readers.sources import list_sources
     from shared.progress import progress

@@ -9,11 +9,11 @@ import click
 import msgspec
 
 from ingest.anonymizer.memory import Memory
-from ingest.backfill import store_chats
 from ingest.catalog import store_items, store_purchases
 from shared.messages import RawMessage
 from shared.settings import Settings
 from workers import sample_shop
+from workers.backfill import backfill
 from workers.cli.context import open_installation
 from workers.cli.conversation import show_suggestions
 from workers.cli.shopping import Shopping
@@ -31,7 +31,7 @@ def run_demo() -> None:
     items = store_items(sample_shop.items(), installation.database)
     store_purchases(purchases(), installation.database, installation.keys)
     anonymizer = installation.anonymizer()
-    counts = store_chats(sample_shop.chats(), anonymizer, installation.database, installation.keys)
+    counts = backfill(sample_shop.chats(), installation)
     click.echo(f"  {counts.stored} chats anonymized and stored, with {counts.pairs:,} pairs and {items} products")
     from workers import models, training
 

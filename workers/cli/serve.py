@@ -1,7 +1,6 @@
 """Commands that answer requests."""
 
 import json
-import os
 import queue
 import sys
 import threading
@@ -10,24 +9,18 @@ from collections.abc import Iterator
 import click
 
 from shared.errors import SetupError
-from workers.cli.context import open_installation
+from workers.cli.context import open_installation, use_one_thread
 
-
-def _serve_on_one_thread() -> None:
-    """A request's matrices are too small to gain from threads, and idle ones spin. Scale with processes.
-
-    NumPy reads this when it is imported.
-    """
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
+_ROLES = ("ingest", "classifier", "ranker", "recommender", "backfill")
 
 
 @click.command()
-@click.argument("roles", nargs=-1, required=True, type=click.Choice(["ingest", "classifier", "ranker", "recommender"]))
+@click.argument("roles", nargs=-1, required=True, type=click.Choice(_ROLES))
 @click.option("--metrics-port", type=click.IntRange(1, 65535), help="Serve Prometheus metrics on this port.")
 @click.option("--metrics-host", default="0.0.0.0", show_default=True, help="The address to serve them on.")
 def worker(roles: tuple[str, ...], metrics_port: int | None, metrics_host: str) -> None:
     """Serve these roles' queues until SIGTERM."""
-    _serve_on_one_thread()
+    use_one_thread()
     from prometheus_client import start_http_server
 
     from shared.jobs import Stage
@@ -38,13 +31,13 @@ def worker(roles: tuple[str, ...], metrics_port: int | None, metrics_host: str) 
             start_http_server(metrics_port, metrics_host)
         except OSError as error:
             raise SetupError(f"cannot serve metrics ({error.strerror}); choose another --metrics-port") from None
-    sys.exit(run_worker(open_installation(), [stage for stage in Stage if stage in roles]))
+    sys.exit(run_worker(open_installation(), [stage for stage in Stage if stage in roles], "backfill" in roles))
 
 
 @click.command()
 def pipe() -> None:
     """Answer one JSON request a line, in order."""
-    _serve_on_one_thread()
+    use_one_thread()
     from workers.gateway import gateway
 
     with gateway(open_installation()) as ask:
@@ -82,7 +75,7 @@ def _ready_lines() -> Iterator[list[bytes]]:
 @click.command()
 def chat() -> None:
     """Play the customer, and see what cuecard suggests or recommends."""
-    _serve_on_one_thread()
+    use_one_thread()
     from workers.cli.conversation import converse
     from workers.gateway import gateway
 

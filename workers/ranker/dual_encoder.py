@@ -4,7 +4,8 @@ Majumder et al., "Automated Assistance in E-commerce: An Approach based on Categ
 section 3, after Lowe et al. (2015).
 """
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import safetensors.torch
@@ -12,7 +13,7 @@ import torch
 from msgspec import Struct
 from torch import Tensor, nn
 
-from shared.bundle import Array, Bundle, unpack
+from shared.bundle import Array, Bundle, pack, unpack
 from shared.chat import Anonymized, words
 from workers.arrays import sigmoid, top
 from workers.fitting import best_device
@@ -27,6 +28,7 @@ WITH_CLASS, PLAIN = "with_class", "plain"
 EMBEDDING_WIDTH = 100
 NO_CLASS = -1
 
+_ERASED = -1
 _RETRIEVED = 10
 _RESPONSE_WORDS = 40
 _HIDDEN = 128
@@ -97,6 +99,19 @@ class RetrieveAndRank:
         self._networks.to(self._device).eval()
         self._score(Context([]), [Anonymized("warm up")])  # On a GPU, the first call loads cuDNN.
 
+    @staticmethod
+    def templates(bundle: Bundle) -> list[Template]:
+        return unpack(bundle, PART, Config)[0].templates
+
+    @staticmethod
+    def without(bundle: Bundle, ids: Collection[str]) -> dict[str, bytes]:
+        """The files that change when these templates go. Their contexts stay in the index, and lead nowhere."""
+        config, arrays = unpack(bundle, PART, Config)
+        kept = np.array([template.id not in ids for template in config.templates], dtype=bool)
+        config.templates = list(itertools.compress(config.templates, kept))
+        rows = np.append(np.where(kept, kept.cumsum() - 1, _ERASED), _ERASED)
+        return pack(PART, config, **arrays | {"template_of": rows[arrays["template_of"]]})
+
     def suggest(self, contexts: Sequence[Context], wishes: Sequence[Wish]) -> list[list[Pick]]:
         return [self._suggest(context, wish) for context, wish in zip(contexts, wishes, strict=True)]
 
@@ -106,7 +121,8 @@ class RetrieveAndRank:
     def _suggest(self, context: Context, wish: Wish) -> list[Pick]:
         count = max(_RETRIEVED, wish.top_k)
         similar = top(self._index.scores(latest_words(context.messages)), 10 * count)
-        retrieved = [self._templates[row] for row in dict.fromkeys(self._template_of[similar].tolist())][:count]
+        rows = dict.fromkeys(self._template_of[similar].tolist())
+        retrieved = [self._templates[row] for row in rows if row != _ERASED][:count]
         chances = self._score(context, [template.text for template in retrieved])
         picks = (Pick(retrieved[place], float(chances[place])) for place in top(chances, wish.top_k))
         return [pick for pick in picks if pick.confidence >= (wish.min_confidence or 0)]

@@ -1,12 +1,12 @@
 """The default ranker, as it serves. Reply vectors are precomputed, so a new message costs one short encoding."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct
 
-from shared.bundle import Array, Bundle, unpack
+from shared.bundle import Array, Bundle, pack, unpack
 from shared.chat import Anonymized
 from shared.placeholders import PLACEHOLDER, Kind
 from workers.arrays import sigmoid, top
@@ -60,7 +60,23 @@ class TurnModel:
             lambda texts: map(np.copy, inputs.of(texts, encoder.encode(texts))), 20_000
         )
 
+    @staticmethod
+    def templates(bundle: Bundle) -> list[Template]:
+        return unpack(bundle, PART, Config)[0].templates
+
+    @staticmethod
+    def without(bundle: Bundle, ids: Collection[str]) -> dict[str, bytes]:
+        """The files that change when these templates go."""
+        config, arrays = unpack(bundle, PART, Config)
+        kept = np.array([template.id not in ids for template in config.templates], dtype=bool)
+        config.templates = list(itertools.compress(config.templates, kept))
+        phrases = Phrases.of([template.text for template in config.templates])
+        arrays |= {"replies": arrays["replies"][kept], "phrases": phrases.hashes, "phrase_starts": phrases.starts}
+        return pack(PART, config, **arrays)
+
     def suggest(self, contexts: Sequence[Context], wishes: Sequence[Wish]) -> list[list[Pick]]:
+        if not self._config.templates:
+            return [[] for _ in contexts]
         scores = self._read(contexts) @ self._replies.T + self._prior
         return [
             list(itertools.islice(self._picks(row, wish), wish.top_k)) for row, wish in zip(scores, wishes, strict=True)
@@ -70,6 +86,7 @@ class TurnModel:
         vectors = self._read(contexts)
         # Each context's scores have an offset of their own. Measure from the library, never from the candidates.
         typical = np.logaddexp.reduce(vectors @ self._replies.T + self._prior, axis=1)
+        typical = np.nan_to_num(typical, neginf=0)  # Erasure can leave the library empty.
         slope, intercept = self._config.calibration.score
         return [
             sigmoid(slope * (self._embed(texts) @ vector - offset) + intercept) if texts else np.empty(0)

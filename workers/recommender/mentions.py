@@ -3,7 +3,7 @@
 import string
 from collections.abc import Iterator, Sequence
 
-from shared.lexicon import traits
+from shared.lexicon import Trait, traits
 from shared.shopping import Term
 from shared.shopping.wording import is_filler
 from workers.recommender.glossary import Glossary
@@ -50,9 +50,9 @@ class Mentions:
 
     def _corrected(self, word: str) -> str:
         """The commonest catalogue word one slip away, for what is neither in the catalogue nor a word or name."""
-        if len(word) not in _CORRECTED or not word.isalpha() or word in traits() or self._glossary.word(word):
+        if len(word) not in _CORRECTED or not word.isalpha() or traits().get(word, 0) & Trait.FAMILIAR:
             return word
-        if is_filler(word) or self.is_phrase([word]):
+        if self._glossary.word(word) or is_filler(word) or self.is_phrase([word]):
             return word
         known = {slip: self._glossary.ids[term] for slip in _slips(word) if (term := self._glossary.word(slip))}
         return min(known, key=known.__getitem__, default=word)

@@ -1,6 +1,6 @@
 """A recommender's parts, and its files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Self
 
@@ -72,6 +72,13 @@ class Recommender:
             for name, columns in (("memberships", len(layout.entries.terms)), ("neighbours", len(ids.ids)))
         }
         return cls(layout, Shelving(ids.ids, **matrices, **arrays), weights)
+
+    @staticmethod
+    def without(bundle: Bundle, users: Collection[bytes]) -> dict[str, bytes]:
+        """The files that change when these users become strangers. Nothing leads to their embeddings after that."""
+        layout, weights = unpack(bundle, "actor", Layout)
+        layout.users = [str(row).encode() if key in users else key for row, key in enumerate(layout.users)]
+        return pack("actor", layout, **weights)
 
     def files(self, shelving: Shelving) -> dict[str, bytes]:
         arrays = {name: getattr(shelving, name) for name in ("popularity", "prices", "available", "fingerprints")}

@@ -1,0 +1,60 @@
+"""`cuecard forget`: erase conversations and users from the database, and from every stored model."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from shared.chat import Chat
+from shared.jobs import Stage
+from shared.progress import progress
+from shared.store.corpus import stream_chats
+from shared.store.erasure import Erased, Subjects, conversations_of, erase
+from shared.store.models import StoredBundle, Version
+from workers.holdout import record_without
+from workers.installation import Installation
+from workers.models import PAPER, ranker_class
+from workers.ranker.examples import agent_turns
+from workers.ranker.library import template_id
+
+
+def forget(installation: Installation, conversations: Collection[str], users: Collection[str]) -> tuple[Erased, int]:
+    """Also returns the number of replies erased. Models go first, so that an interrupted run can be repeated."""
+    keys, database = installation.keys, installation.database
+    subjects = Subjects(
+        conversations=[keys.of("conversation", name) for name in conversations],
+        users=[keys.of("user", name) for name in users],
+    )
+    chats = list(stream_chats(database, conversations_of(database, subjects)))
+    replies = erase_from_models(installation, installation.model_store.versions(), chats, subjects.users)
+    return erase(database, subjects), replies
+
+
+def erase_from_models(
+    installation: Installation, versions: Sequence[Version], chats: Sequence[Chat], users: Collection[bytes] = ()
+) -> int:
+    """Take out the replies that only these chats have, and the keys of the chats and users. Counts the replies."""
+    store, keys = installation.model_store, {chat.key for chat in chats}
+    bundles = {version: StoredBundle(store, version) for version in versions}
+    rankers = {version: ranker_class(version) for version in versions if version.stage == Stage.RANKER and chats}
+    mined = {template.id for version, ranker in rankers.items() for template in ranker.templates(bundles[version])}
+    only_theirs = mined & _reply_ids(chats)
+    for chat in progress(stream_chats(installation.database) if only_theirs else (), "Checking replies", "chats"):
+        if chat.key not in keys and not (only_theirs := only_theirs - _reply_ids([chat])):
+            break
+    for version, bundle in bundles.items():
+        changes = record_without(bundle, keys)
+        if only_theirs and version in rankers:
+            changes |= rankers[version].without(bundle, only_theirs)
+        if users and version.stage == Stage.RECOMMENDER and version.method == PAPER:
+            from workers.recommender.model import Recommender
+
+            changes |= Recommender.without(bundle, users)
+        store.amend(version, changes)
+    return len(only_theirs)
+
+
+def _reply_ids(chats: Iterable[Chat]) -> set[str]:
+    """Of all that either method can mine."""
+    return {
+        template_id(text)
+        for chat in chats
+        for text in (*(turn.reply.text for turn in agent_turns([chat], True)), *(pair.response for pair in chat.pairs))
+    }
