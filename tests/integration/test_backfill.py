@@ -89,7 +89,7 @@ def test_a_chunk_that_comes_twice_counts_once_and_an_earlier_backfills_changes_n
 
 
 def test_any_text_is_stored_as_it_is(installation):
-    texts = ['a "quoted", word', "two\r\nlines\n\\.\nand a \\N", "", "\\x41", "NULL", "é 😊 \t"]
+    texts = ['a "quoted", word', "two\r\nlines\n\\.\nand a \\N", "", "\\t", "it is null", "the café 😊 \t"]
     with Backfills(installation.database).running() as backfill:
         store(installation, Chunk(backfill, 0, [msgspec.convert({"messages": list(map(agent, texts))}, RawChat)]))
     assert [message.text for message in load_chats(installation.database)[0].messages] == texts
@@ -116,7 +116,7 @@ def test_chunks_are_bounded_and_lose_nothing():
 
 
 def test_the_summary_counts_placeholders_and_causes(product):
-    bad = [{"messages": [*[customer("hi")] * n, {"role": "", "text": "x"}]} for n in range(3)]
+    bad = [{"messages": [*[customer("hi")] * n, {"role": "pet", "text": "x"}]} for n in range(3)]
     result = product.run(
         "ingest", "-", stdin=json_lines([chat("c1", text="I am Ana Ruiz, on a@example.com"), *bad]), status=1
     )

@@ -177,11 +177,12 @@ def test_live_conversations_expire_and_files_do_not(product, installation, days,
     ages = {"new": 20, "old": 100, "inherited": 300}
     product.ingest([{"id": "file", "messages": [customer("file", sent_at="2001-01-01")]}])
     product.pipe(*({"type": "append", "conversation_id": name, "messages": [customer(name)]} for name in ages))
+    keys = installation.keys
     with installation.database.transaction() as connection:
         since = {"name": "retention_since", "value": str(time.time() - 200 * 86_400)}
         connection.execute(tables.installation.insert(), since)
         for name, age in ages.items():
-            update = tables.conversations.update().filter_by(key=installation.keys.of("conversation", name))
+            update = tables.conversations.update().filter_by(key=keys.of("conversation", name))
             connection.execute(update.values(active_at=time.time() - age * 86_400))
     with closing(Installation(replace(product.settings, retention_days=days))) as configured:
         configured.tidy_conversations()
@@ -190,12 +191,12 @@ def test_live_conversations_expire_and_files_do_not(product, installation, days,
 
 def test_export_writes_each_pair_with_its_context_and_no_formula(product, tmp_path):
     messages = [customer("I am Ana Ruiz, where is my parcel"), {"role": "system", "text": "wait"}]
-    product.ingest([{"issue_type": "@late", "messages": [*messages, agent('=it is "in" the van, é')]}])
+    product.ingest([{"issue_type": "@late", "messages": [*messages, agent('=it is "in" the café, sorry')]}])
     [record] = map(json.loads, product.run("export").stdout.splitlines())
     assert record["context"] == [customer("I am <NAME>, where is my parcel")]
-    assert (record["response"], record["issue_type"]) == ('=it is "in" the van, é', "@late")
+    assert (record["response"], record["issue_type"]) == ('=it is "in" the café, sorry', "@late")
     product.run("export", path := tmp_path / "pairs.CSV")
     assert list(csv.reader(io.StringIO(path.read_text("utf-8-sig")))) == [
         ["conversation", "issue_type", "sub_issue_type", "context", "response"],
-        [record["conversation"], "'@late", "", "customer: I am <NAME>, where is my parcel", '\'=it is "in" the van, é'],
+        [record["conversation"], "'@late", "", "customer: I am <NAME>, where is my parcel", '\'=it is "in" the café, sorry'],
     ]

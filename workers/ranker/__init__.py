@@ -7,6 +7,7 @@ from typing import Protocol
 from shared.bundle import Array
 from shared.chat import Anonymized, Message
 from shared.placeholders import Kind
+from workers.ranker.curation import Curation
 from workers.ranker.library import Template
 
 _ANYONES = frozenset({Kind.NAME, Kind.EMAIL, Kind.PHONE, Kind.ADDRESS, Kind.POSTCODE})
@@ -43,6 +44,9 @@ class Pick:
 
 
 class Ranker(Protocol):
+    def curate(self, curation: Curation) -> None:
+        """From now on, suggest from the library as this changes it. It replaces any earlier curation."""
+
     def suggest(self, contexts: Sequence[Context], wishes: Sequence[Wish]) -> list[list[Pick]]:
         """The best first."""
 

@@ -24,6 +24,8 @@ class Template(Struct, frozen=True, array_like=True):
     count: int
     foreign: frozenset[Kind]
     """Placeholders that stood for something other than a value the customer gave as theirs."""
+    variants: tuple[str, ...] = ()
+    """The ids of the near-duplicates that were merged into it."""
 
 
 class SafeWords:

@@ -15,6 +15,7 @@ from workers.encoder.cache import TextCache
 from workers.encoder.onnx_runtime import Graph
 from workers.ranker import Context, Pick, Wish
 from workers.ranker.consensus import Phrases, choose
+from workers.ranker.curation import Curation
 from workers.ranker.library import Template
 from workers.ranker.turn_inputs import STYLE_WIDTH, WINDOW, Inputs, speakers
 
@@ -47,18 +48,24 @@ class TurnModel:
     def __init__(self, bundle: Bundle, encoder: Encoder) -> None:
         self._config, arrays = unpack(bundle, PART, Config)
         self._context_tower, self._reply_tower = Graph(bundle[CONTEXT_GRAPH]), Graph(bundle[REPLY_GRAPH])
-        self._phrases = Phrases(arrays["phrases"], arrays["phrase_starts"])
-        self._replies = arrays["replies"].astype(np.float32)
-        templates = self._config.templates
-        # The towers learn how much likelier a reply is in this context than anywhere, so its count is the prior.
-        counts = np.array([template.count for template in templates], dtype=np.float32)
-        self._prior = np.log(counts / counts.sum())
-        self._blanks = [tuple(map(Kind, PLACEHOLDER.findall(template.text))) for template in templates]
+        self._mined, self._mined_replies = self._config.templates, arrays["replies"].astype(np.float32)
         inputs = Inputs(arrays["mean"], arrays["whitening"])
         self._width = encoder.width + STYLE_WIDTH
         self._inputs: TextCache[Array] = TextCache(
             lambda texts: map(np.copy, inputs.of(texts, encoder.encode(texts))), 20_000
         )
+        self.curate(Curation())
+
+    def curate(self, curation: Curation) -> None:
+        served = curation.apply(self._mined)
+        self._config.templates = templates = [template for _, template in served]
+        rows = [self._embed([t.text])[0] if place is None else self._mined_replies[place] for place, t in served]
+        self._replies = np.array(rows, dtype=np.float32).reshape(-1, self._mined_replies.shape[1])
+        self._phrases = Phrases.of([template.text for template in templates])
+        # The towers learn how much likelier a reply is in this context than anywhere, so its count is the prior.
+        counts = np.array([3 if place is None else self._mined[place].count for place, _ in served], dtype=np.float32)
+        self._prior = np.log(counts / counts.sum())
+        self._blanks = [tuple(map(Kind, PLACEHOLDER.findall(template.text))) for template in templates]
 
     @staticmethod
     def templates(bundle: Bundle) -> list[Template]:
