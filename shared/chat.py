@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import NewType, Self
 
 from msgspec import Struct
@@ -24,6 +24,14 @@ class Role(StrEnum):
     @classmethod
     def _missing_(cls, value: object) -> Self | None:
         return cls.__members__.get(str(value).strip().upper())
+
+
+class Values(IntEnum):
+    """Whose names and numbers a draft of a reply has."""
+
+    ANOTHERS = -1
+    UNKNOWN = 0
+    THIS_CHATS = 1
 
 
 class Message(Struct, frozen=True, array_like=True):

@@ -7,17 +7,18 @@ from pathlib import Path
 
 import msgspec
 
+from ingest.anonymizer.drafts import Draft, compare_values
 from ingest.anonymizer.memory import Memory
 from ingest.anonymizer.owners import speaks_of_another
 from ingest.anonymizer.phrases import product_phrases
 from ingest.anonymizer.reading import Reading, find_values, prepare
-from ingest.anonymizer.recall import NAMES, remember_names, remember_spans, with_recalled
+from ingest.anonymizer.recall import NAMES, identity, remember_names, remember_spans, with_recalled
 from ingest.anonymizer.rules import Rules
 from ingest.anonymizer.spans import Span, masked
 from ingest.anonymizer.tagger import WEIGHTS_FILE, Tagger, shipped
 from ingest.anonymizer.tokens import Line, plain
 from shared.chat import Anonymized, Message, Role
-from shared.lexicon import WORDS_FILE, fold
+from shared.lexicon import WORDS_FILE
 from shared.messages import RawMessage
 from shared.placeholders import Kind
 
@@ -58,10 +59,11 @@ class Anonymizer:
                 _remember_owners(reading, memory)
         return [self._finish(reading, memory) for reading in readings]
 
-    def mask_drafts(self, texts: Iterable[str], memory: Memory) -> list[Message]:
+    def mask_drafts(self, texts: Iterable[str], memory: Memory) -> list[Draft]:
         """Anonymize an agent's drafts. The memory learns nothing from them, so no draft affects another."""
         readings = self._read([RawMessage(Role.AGENT, text) for text in texts])
-        return [self._finish(reading, memory).message for reading in readings]
+        values = [compare_values(reading.line, reading.spans, memory) for reading in readings]
+        return [Draft(self._finish(r, memory).message.text, found) for r, found in zip(readings, values, strict=True)]
 
     def mask_again(self, message: Message, memory: Memory) -> Message:
         """Mask, in a stored message, the names that the chat has only now revealed."""
@@ -88,7 +90,7 @@ class Anonymizer:
             return Masked(message, spans, Message(message.role, Anonymized(message.text)))
         spans = self._rules.without_kept(line, spans)
         for span in spans:
-            if known := memory.kind_of_own(_identity(line.text[span.start : span.end], span.kind)):
+            if known := memory.kind_of_own(identity(line.text[span.start : span.end], span.kind)):
                 if message.role is not Role.CUSTOMER or span.own or span.kind in (Kind.ID, *NAMES):
                     span.kind, span.own = known, True
             elif message.role is not Role.CUSTOMER and span.kind not in NAMES:
@@ -103,7 +105,7 @@ def own_values(messages: Iterable[Masked], memory: Memory) -> dict[Kind, str]:
     for result in messages:
         for span in result.spans:
             value = plain(result.source.text[span.start : span.end])
-            if span.own and memory.has_only_one(span.kind) and memory.kind_of_own(_identity(value, span.kind)):
+            if span.own and memory.has_only_one(span.kind) and memory.kind_of_own(identity(value, span.kind)):
                 if span.kind in NAMES:
                     value = value.split()[0]
                     value = value.title() if value.islower() or value.isupper() else value
@@ -118,15 +120,10 @@ def _code_digest() -> bytes:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
 
 
-def _identity(value: str, kind: Kind) -> str:
-    """What two spellings of one value have in common. Of a name, that is its first word."""
-    return "".join(filter(str.isalnum, fold(value.strip().partition(" ")[0] if kind in NAMES else value)))
-
-
 def _remember_owners(reading: Reading, memory: Memory) -> None:
     text, by_customer = reading.line.text, reading.source.role is Role.CUSTOMER
     for span in reading.spans:
         if by_customer and span.own:
             span.own = span.kind in _FILLABLE and not (reading.question.about_another or speaks_of_another(text, span))
         if span.own and (by_customer or span.kind is Kind.AGENT_NAME):
-            memory.add_own(_identity(text[span.start : span.end], span.kind), span.kind)
+            memory.add_own(identity(text[span.start : span.end], span.kind), span.kind)

@@ -14,6 +14,8 @@ class _State(msgspec.Struct, array_like=True):
     """Words to mask wherever they stand."""
     own: dict[str, Kind] = {}
     """Values that are clearly the customer's own, and the names that agents gave as theirs."""
+    told_names: bool = False
+    """Whether the platform has supplied any."""
 
 
 class Memory:
@@ -45,6 +47,13 @@ class Memory:
 
     def kind_of_own(self, value: str) -> Kind | None:
         return self._state.own.get(self._fingerprint(value))
+
+    def note_supplied_name(self) -> None:
+        self._state.told_names = True
+
+    def has_any(self, kind: Kind) -> bool:
+        """Whether the chat has a value of this kind that is surely the customer's or a participant's."""
+        return kind in self._state.own.values() or (kind is Kind.NAME and self._state.told_names)
 
     def has_only_one(self, kind: Kind) -> bool:
         return list(self._state.own.values()).count(kind) == 1

@@ -6,7 +6,7 @@ from ingest.anonymizer.memory import Memory
 from ingest.anonymizer.owners import TITLES, is_used_as_name, with_title
 from ingest.anonymizer.spans import Span, disjoint
 from ingest.anonymizer.tokens import Line, Token
-from shared.lexicon import Trait, word_set
+from shared.lexicon import Trait, fold, word_set
 from shared.placeholders import Kind
 
 NAMES = (Kind.NAME, Kind.AGENT_NAME)
@@ -14,10 +14,17 @@ _REMEMBERED = (*NAMES, Kind.USERNAME, Kind.SECRET)
 _NO_NAMES = TITLES | word_set("miss the and of customer agent support team visitor guest user bot admin")
 
 
+def identity(value: str, kind: Kind) -> str:
+    """What two spellings of one value have in common. Of a name, that is its first word."""
+    return "".join(filter(str.isalnum, fold(value.strip().partition(" ")[0] if kind in NAMES else value)))
+
+
 def remember_names(names: Iterable[str], kind: Kind, memory: Memory) -> None:
     """Those that the platform or the export supplies."""
     for name in names:
         _remember_words(Line(name).tokens, kind, memory, certain=False)
+        if kind is Kind.NAME:
+            memory.note_supplied_name()
 
 
 def remember_spans(line: Line, spans: Iterable[Span], memory: Memory) -> None:
