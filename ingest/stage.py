@@ -7,12 +7,13 @@ from functools import partial
 from ingest.anonymizer import Anonymizer, Masked, own_values
 from ingest.anonymizer.memory import Memory
 from ingest.conversation import add_messages, close, place_messages, set_labels
+from ingest.feedback import FeedbackRecorder
 from ingest.following import CurrentAnonymizer
 from shared import limits
 from shared.chat import Message, spoken
 from shared.errors import TooLargeError
 from shared.jobs import Job
-from shared.messages import Append, ChatRequest, Classify, Close, Score, started_at
+from shared.messages import Append, ChatRequest, Classify, Close, Feedback, Score, started_at
 from shared.placeholders import Kind
 from shared.replies import Failed, Reply, Stored
 from shared.store.conversations import Conversation, Conversations
@@ -29,12 +30,18 @@ _FULL = (
 class IngestStage:
     def __init__(self, database: Database, keys: Keys, anonymizer: CurrentAnonymizer, idle_seconds: float) -> None:
         self._conversations = Conversations(database)
+        self._feedback = FeedbackRecorder(database, keys)
         self._keys = keys
         self._idle_seconds = idle_seconds
         self._current_anonymizer = anonymizer
         self._anonymizer = Anonymizer()
 
-    def __call__(self, requests: Sequence[ChatRequest]) -> list[Job | Reply]:
+    def __call__(self, requests: Sequence[ChatRequest | Feedback]) -> list[Job | Reply]:
+        self._feedback.record([request for request in requests if isinstance(request, Feedback)])
+        served = iter(self._serve_chats([request for request in requests if not isinstance(request, Feedback)]))
+        return [Stored(request.id) if isinstance(request, Feedback) else next(served) for request in requests]
+
+    def _serve_chats(self, requests: Sequence[ChatRequest]) -> list[Job | Reply]:
         """All of a batch's conversations change in one transaction, in the order of the batch."""
         self._anonymizer = self._current_anonymizer()
         ids = [request.conversation_id for request in requests]

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -15,7 +15,10 @@ from shared.errors import InvalidInputError
 Text = Annotated[str, Meta(max_length=limits.TEXT_CHARACTERS)]
 Label = Annotated[str, Meta(max_length=limits.KEY_CHARACTERS)]
 Id = Annotated[str, Meta(min_length=1, max_length=limits.KEY_CHARACTERS)] | int
+Outcome = Literal["sent", "edited", "ignored"]
 Names = Annotated[tuple[Label, ...], Meta(max_length=limits.NAMES)]
+
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 
 class RawMessage(Struct, frozen=True):
@@ -93,6 +96,21 @@ class Close(_Request, frozen=True, kw_only=True):
     sub_issue_type: Label | None = None
 
 
+class Feedback(Struct, frozen=True, kw_only=True, tag_field="type", tag="feedback"):
+    """Say what the agent did with a suggestion."""
+
+    type: ClassVar[str] = "feedback"
+
+    id: Id
+    request_id: Annotated[Id, Meta(description="The id of the suggest request")]
+    suggestion_id: Id
+    outcome: Outcome
+    conversation_id: Id | None = None
+
+    def __repr__(self) -> str:
+        return f"Feedback({self.outcome})"
+
+
 class Recommend(Struct, frozen=True, kw_only=True, tag_field="type", tag="recommend"):
     """Open a shopping dialog, or answer its last turn."""
 
@@ -119,7 +137,7 @@ class Recommend(Struct, frozen=True, kw_only=True, tag_field="type", tag="recomm
 
 
 ChatRequest = Append | Classify | Suggest | Score | Close
-Request = ChatRequest | Recommend
+Request = ChatRequest | Feedback | Recommend
 REQUEST_TYPES = tuple(request.type for request in Request.__args__)
 
 

@@ -14,6 +14,7 @@ END_TO_END = Histogram(
 )
 BATCH_SIZE = Histogram("cuecard_batch_size", "Requests in a batch", ["stage"], buckets=(1, 2, 4, 8, 16, 32, 64))
 RECONNECTS = Counter("cuecard_broker_reconnects", "Broker connections that failed or were lost")
+FEEDBACK = Counter("cuecard_feedback", "What agents did with suggestions, without repeats", ["outcome"])
 
 BACKFILL_CHATS = Counter("cuecard_backfill_chats", "Chats in the chunks that this worker has finished")
 BACKFILL_CHUNK_TIME = Histogram(

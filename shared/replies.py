@@ -1,5 +1,6 @@
 """The replies that a chat platform gets."""
 
+import re
 from typing import Literal, Self
 
 from msgspec import Struct
@@ -7,6 +8,8 @@ from msgspec import Struct
 from shared.errors import CuecardError, ErrorCode
 
 RequestId = str | int
+
+SUGGESTION_ID = re.compile("t[0-9a-f]{12}")
 
 
 class Issue(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -23,7 +26,7 @@ class Suggestion(Struct, frozen=True):
 
 
 class Stored(Struct, frozen=True):
-    """The reply to `append` and `close`."""
+    """The reply to `append`, `close` and `feedback`."""
 
     id: RequestId
     stored: bool = True

@@ -12,6 +12,8 @@ T = TypeVar("T")
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_RETENTION_DAYS = 90
 
+_ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -23,6 +25,7 @@ class Settings:
     idle_seconds: int = 1800
     dialog_seconds: int = 86_400
     retention_days: int | None = None
+    approved_replies_only: bool = False
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -38,6 +41,7 @@ class Settings:
             idle_seconds=_number("IDLE_SECONDS", cls.idle_seconds),
             dialog_seconds=_number("DIALOG_SECONDS", cls.dialog_seconds),
             retention_days=_number("RETENTION_DAYS", None),
+            approved_replies_only=_flag("APPROVED_REPLIES_ONLY"),
         )
 
     @property
@@ -55,6 +59,13 @@ def _number(name: str, default: T) -> int | T:
     if not value.isdecimal() or len(value) > 15:
         raise SetupError(f"CUECARD_{name} must be a whole number of {name.rpartition('_')[2].lower()}")
     return int(value)
+
+
+def _flag(name: str) -> bool:
+    value = (_variable(name) or "0").strip().lower()
+    if value not in (*_ON, *_OFF):
+        raise SetupError(f"CUECARD_{name} must be true or false")
+    return value in _ON
 
 
 def _variable(name: str) -> str | None:

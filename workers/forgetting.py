@@ -6,6 +6,7 @@ from shared.chat import Chat
 from shared.jobs import Stage
 from shared.progress import progress
 from shared.store.corpus import stream_chats
+from shared.store.decisions import Decisions, Origin
 from shared.store.erasure import Erased, Subjects, conversations_of, erase
 from shared.store.models import StoredBundle, Version
 from workers.holdout import record_without
@@ -23,19 +24,29 @@ def forget(installation: Installation, conversations: Collection[str], users: Co
         users=[keys.of("user", name) for name in users],
     )
     chats = list(stream_chats(database, conversations_of(database, subjects)))
-    replies = erase_from_models(installation, installation.model_store.versions(), chats, subjects.users)
-    return erase(database, subjects), replies
+    decisions = Decisions(database)
+    decided = {decision.id for decision in decisions.all() if decision.origin is Origin.MINED and decision.text}
+    replies = erase_from_models(installation, installation.model_store.versions(), chats, subjects.users, decided)
+    decisions.erase_mined(replies)
+    return erase(database, subjects), len(replies)
 
 
 def erase_from_models(
-    installation: Installation, versions: Sequence[Version], chats: Sequence[Chat], users: Collection[bytes] = ()
-) -> int:
-    """Take out the replies that only these chats have, and the keys of the chats and users. Counts the replies."""
+    installation: Installation,
+    versions: Sequence[Version],
+    chats: Sequence[Chat],
+    users: Collection[bytes] = (),
+    decided: Collection[str] = (),
+) -> set[str]:
+    """Take out the replies that only these chats have, and the keys of the chats and users.
+
+    Returns those replies' ids, with any of `decided` that only these chats have, though no model may hold them now.
+    """
     store, keys = installation.model_store, {chat.key for chat in chats}
     bundles = {version: StoredBundle(store, version) for version in versions}
     rankers = {version: ranker_class(version) for version in versions if version.stage == Stage.RANKER and chats}
     mined = {template.id for version, ranker in rankers.items() for template in ranker.templates(bundles[version])}
-    only_theirs = mined & _reply_ids(chats)
+    only_theirs = mined.union(decided) & _reply_ids(chats)
     for chat in progress(stream_chats(installation.database) if only_theirs else (), "Checking replies", "chats"):
         if chat.key not in keys and not (only_theirs := only_theirs - _reply_ids([chat])):
             break
@@ -48,7 +59,7 @@ def erase_from_models(
 
             changes |= Recommender.without(bundle, users)
         store.amend(version, changes)
-    return len(only_theirs)
+    return only_theirs
 
 
 def _reply_ids(chats: Iterable[Chat]) -> set[str]:

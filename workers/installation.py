@@ -10,8 +10,10 @@ from ingest.stage import IngestStage
 from shared.jobs import Stage
 from shared.settings import DEFAULT_RETENTION_DAYS, Settings
 from shared.store.database import Database
+from shared.store.decisions import Decisions
 from shared.store.dialogs import Dialogs
 from shared.store.erasure import delete_expired
+from shared.store.feedback import FeedbackStore
 from shared.store.keys import Keys
 from shared.store.models import ModelStore
 from workers.pipeline import Pipeline, StageFunction
@@ -68,20 +70,26 @@ class Installation:
         if Stage.INGEST in roles:
             stages[Stage.INGEST] = self.ingest_stage
         if {Stage.CLASSIFIER, Stage.RANKER}.intersection(roles):
+            from workers.library.following import CuratedRankers
             from workers.stages import ClassifierStage, RankerStage
 
+            rankers = CuratedRankers(self.models, Decisions(self.database), self.settings.approved_replies_only)
             stages[Stage.CLASSIFIER] = ClassifierStage(self.models, sends_vectors=Stage.RANKER not in roles)
-            stages[Stage.RANKER] = RankerStage(self.models)
+            stages[Stage.RANKER] = RankerStage(self.models, rankers)
         if Stage.RECOMMENDER in roles:
             stages[Stage.RECOMMENDER] = self.recommender_stage
         return Pipeline({stage: serve for stage, serve in stages.items() if stage in roles})
 
     def tidy_conversations(self) -> dict[str, int]:
-        """Close some that are idle and delete some that are past their retention. Returns how many of each."""
+        """Close some that are idle, and delete some that are past their retention, as also feedback. Counts each."""
         days = self.settings.retention_days
         seconds = 86_400 * (DEFAULT_RETENTION_DAYS if days is None else days)
         expired = delete_expired(self.database, seconds, with_inherited=days is not None) if seconds else 0
-        return {"idle_conversations_closed": self.ingest_stage.close_idle(), "conversations_expired": expired}
+        return {
+            "idle_conversations_closed": self.ingest_stage.close_idle(),
+            "conversations_expired": expired,
+            "feedback_expired": FeedbackStore(self.database).delete_expired(seconds) if seconds else 0,
+        }
 
     def close(self) -> None:
         if "database" in vars(self):

@@ -12,6 +12,7 @@ from shared.placeholders import fill
 from shared.replies import Classified, Failed, Reply, Scored, Suggested, Suggestion
 from shared.store.models import Version
 from workers.classifier import verdicts
+from workers.library.following import CuratedRankers
 from workers.models import Models
 from workers.ranker import Context, Pick, Ranker, Wish
 from workers.ranker.turn_inputs import WINDOW
@@ -55,8 +56,9 @@ class ClassifierStage:
 
 
 class RankerStage:
-    def __init__(self, models: Models) -> None:
+    def __init__(self, models: Models, rankers: CuratedRankers) -> None:
         self._models = models
+        self._rankers = rankers
 
     def __call__(self, jobs: Sequence[Job]) -> list[Job | Reply]:
         replies: dict[int, Reply] = {}
@@ -64,12 +66,12 @@ class RankerStage:
             places, alike = zip(*run, strict=True)
             serve = _suggest if kind == "suggest" else _score
             contexts = [self._context(job) for job in alike]
-            replies.update(zip(places, serve(self._models.ranker(version_id), alike, contexts), strict=True))
+            replies.update(zip(places, serve(self._rankers.get(version_id), alike, contexts), strict=True))
         return [replies[place] for place in range(len(jobs))]
 
     def warm_up(self) -> None:
         if version := self._models.active().get(Stage.RANKER):
-            self._models.ranker(version.id)
+            self._rankers.get(version.id)
 
     def _context(self, job: Job) -> Context:
         reading = _reading(job)

@@ -16,7 +16,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 """The migration that leads to this schema."""
 
 metadata = MetaData()
@@ -125,6 +125,28 @@ dialogs = Table(
     Column("active_at", Double, nullable=False),
     Column("state", Text),  # A `StoredDialog` as JSON.
     Index("dialogs_by_activity", "active_at"),
+)
+
+reply_decisions = Table(
+    "reply_decisions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("origin", Text, nullable=False),
+    Column("text", Text, nullable=False),  # Empty for a block whose wording was erased.
+    Column("foreign_kinds", Text, nullable=False),
+    Column("variants", Text, nullable=False),
+)
+
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("key", LargeBinary, primary_key=True),  # Of the suggest request's id and the suggestion's.
+    Column("suggestion_id", Text),  # Null if it was not shaped like one of ours.
+    Column("outcome", Text, nullable=False),
+    Column("requests", LargeBinary, nullable=False),  # Keyed hashes of the ids of the requests that gave an outcome.
+    Column("received_at", Double, nullable=False),
+    Index("feedback_by_age", "received_at"),
 )
 
 blobs = Table(

@@ -5,6 +5,7 @@ section 3, after Lowe et al. (2015).
 """
 
 import itertools
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -19,6 +20,7 @@ from workers.arrays import sigmoid, top
 from workers.fitting import best_device
 from workers.ranker import Context, Pick, Wish
 from workers.ranker.bm25 import Bm25, latest_words
+from workers.ranker.curation import Curation
 from workers.ranker.library import Template
 from workers.vocabulary import Vocabulary
 
@@ -90,14 +92,25 @@ def class_of(context: Context) -> int:
 class RetrieveAndRank:
     def __init__(self, bundle: Bundle) -> None:
         config, arrays = unpack(bundle, PART, Config)
-        self._templates, self._template_of = config.templates, arrays.pop("template_of")
+        self._mined, self._template_of = config.templates, arrays.pop("template_of")
         self._vocabulary = Vocabulary(arrays.pop("words"))
         self._index = Bm25(arrays)
         self._device = best_device()
         self._networks = networks(len(self._vocabulary), config.issue_types)
         self._networks.load_state_dict(safetensors.torch.load(bundle[WEIGHTS]))
         self._networks.to(self._device).eval()
+        self.curate(Curation())
         self._score(Context([]), [Anonymized("warm up")])  # On a GPU, the first call loads cuDNN.
+
+    def curate(self, curation: Curation) -> None:
+        served: defaultdict[int | None, list[Template]] = defaultdict(list)
+        for place, template in curation.apply(self._mined):
+            served[place].append(template)
+        self._added = served[None]
+        self._served = {place: templates for place, templates in served.items() if place is not None}
+        # Only these contexts are searched, or a few approved replies would be crowded out by all the others.
+        self._contexts = np.flatnonzero(np.isin(self._template_of, list(self._served)))
+        self._added_index = Bm25.of([words(template.text) for template in self._added]) if self._added else None
 
     @staticmethod
     def templates(bundle: Bundle) -> list[Template]:
@@ -119,13 +132,19 @@ class RetrieveAndRank:
         return [self._score(context, texts) for context, texts in zip(contexts, candidates, strict=True)]
 
     def _suggest(self, context: Context, wish: Wish) -> list[Pick]:
-        count = max(_RETRIEVED, wish.top_k)
-        similar = top(self._index.scores(latest_words(context.messages)), 10 * count)
-        rows = dict.fromkeys(self._template_of[similar].tolist())
-        retrieved = [self._templates[row] for row in rows if row != _ERASED][:count]
+        retrieved = self._retrieve(latest_words(context.messages), max(_RETRIEVED, wish.top_k))
         chances = self._score(context, [template.text for template in retrieved])
         picks = (Pick(retrieved[place], float(chances[place])) for place in top(chances, wish.top_k))
         return [pick for pick in picks if pick.confidence >= (wish.min_confidence or 0)]
+
+    def _retrieve(self, query: Sequence[str], count: int) -> list[Template]:
+        """The responses to the most similar contexts. An added reply has no context, so its own words stand in."""
+        similar = self._contexts[top(self._index.scores(query)[self._contexts], 10 * count)]
+        rows = dict.fromkeys(self._template_of[similar].tolist())
+        retrieved = [template for row in rows for template in self._served[row]][:count]
+        if self._added_index:
+            retrieved += [self._added[place] for place in top(self._added_index.scores(query), count)]
+        return retrieved
 
     @torch.inference_mode()
     def _score(self, context: Context, responses: Sequence[Anonymized]) -> Array:
