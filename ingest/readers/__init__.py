@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from ingest.readers.layout import Layout
 
 if TYPE_CHECKING:
+    from ingest.readers.replies import ReplyRow
     from ingest.records import Item, OnRejection, RawChat, RawPurchase
 
-__all__ = ["Layout", "read_chats", "read_items", "read_purchases"]
+__all__ = ["Layout", "read_chats", "read_items", "read_purchases", "read_replies"]
 
 _UNSAID = Layout()
 
@@ -33,3 +34,9 @@ def read_purchases(paths: Iterable[Path], reject: OnRejection, layout: Layout = 
     from ingest.readers import catalog, sources
 
     return sources.read_each(paths, reject, layout, catalog.purchases)
+
+
+def read_replies(paths: Iterable[Path], reject: OnRejection, layout: Layout = _UNSAID) -> Iterator[ReplyRow]:
+    from ingest.readers import replies, sources
+
+    return sources.read_each(paths, reject, layout, replies.read)

@@ -12,6 +12,7 @@ CHAT_FIELDS = (
     *("user_id", "name", "customer_name", "agent_name", "private", "public", "kind"),
 )
 CATALOG_FIELDS = ("id", "title", "description", "category", "price", "in_stock", "user_id", "item_id", "review")
+REPLY_FIELDS = ("id", "status", "text")
 
 NOTE = "note"
 """In place of a role: the line is internal, and is dropped."""

@@ -7,7 +7,7 @@ import sys
 import click
 
 from shared.errors import CuecardError
-from workers.cli import data, learn, privacy, serve
+from workers.cli import data, learn, privacy, replies, serve
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -26,7 +26,7 @@ def cli() -> None:
     configure_logging(logging.INFO if click.get_current_context().invoked_subcommand == "worker" else logging.WARNING)
 
 
-for command in (*data.COMMANDS, *learn.COMMANDS, *privacy.COMMANDS, *serve.COMMANDS):
+for command in (*data.COMMANDS, *learn.COMMANDS, *privacy.COMMANDS, *replies.COMMANDS, *serve.COMMANDS):
     cli.add_command(command)
 
 

@@ -9,7 +9,7 @@ from ingest.readers.tables.header import Cells, Header, NoHeaderError, Schema, T
 from shared import limits
 from shared.errors import InvalidInputError, TooLargeError
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _OPEN_QUOTE = "a quote is left open, or is not doubled inside a quoted cell"
 _TOO_LONG = f"the row is longer than the limit of {limits.DOCUMENT_BYTES:,} characters, or has a quote left open"
 
@@ -18,18 +18,18 @@ def table(source: Source, schemas: Sequence[Schema]) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.DOCUMENT_BYTES))
     head = dict(reversed(source.head()))
     try:
-        rows = (Cells(number, _split(head[number], mark)) for number in sorted(head) for mark in _SEPARATORS)
+        rows = (Cells(number, _split(head[number], mark)) for number in sorted(head) for mark in SEPARATORS)
         header = find_header(rows, schemas, source.layout)
     except NoHeaderError:
-        _check_encoding(source, "".join(head.values()))
+        check_encoding(source, "".join(head.values()))
         raise
-    _check_encoding(source, head[header.line])
-    separator = next(mark for mark in _SEPARATORS if _split(head[header.line], mark) == header.names)
+    check_encoding(source, head[header.line])
+    separator = next(mark for mark in SEPARATORS if _split(head[header.line], mark) == header.names)
     next(number for number, _ in source if number == header.line)
-    return Table(header, _checked(_rows(source, separator), header, source))
+    return Table(header, _checked(split_rows(source, separator), header, source))
 
 
-def _check_encoding(source: Source, text: str) -> None:
+def check_encoding(source: Source, text: str) -> None:
     if "\0" in text or any("\udc80" <= character <= "\udcff" for character in set(text)):
         raise NoHeaderError(1, source.wrong_encoding)
 
@@ -38,7 +38,7 @@ def _split(line: str, separator: str) -> list[str]:
     return [tidy(value) for value in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
-def _rows(source: Source, separator: str) -> Iterator[Cells]:
+def split_rows(source: Source, separator: str) -> Iterator[Cells]:
     """After a row that does not parse, reading goes on from its second line: an open quote swallows no other row."""
     taken: list[Numbered] = []
 

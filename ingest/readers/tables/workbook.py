@@ -23,12 +23,7 @@ _ROWS_AT_A_TIME = 50
 @contextmanager
 def open_table(source: Source, schemas: Sequence[Schema]) -> Iterator[Table]:
     """The one visible sheet that has a fitting header, or the one that --sheet names."""
-    if not source.stream.seekable():
-        raise FileError(1, "a workbook cannot come through a pipe; give its path")
-    with _library(1):
-        _check_size(source)
-        book = openpyxl.load_workbook(source.stream, read_only=True, data_only=True, keep_links=False)
-    with closing(book):
+    with _open(source) as book:
         found: list[tuple[Any, Header]] = []
         faults = []
         for sheet in _sheets(book.worksheets, source.layout.sheet):
@@ -43,6 +38,25 @@ def open_table(source: Source, schemas: Sequence[Schema]) -> Iterator[Table]:
             raise FileError(1, f"several sheets hold a table ({_titles([s for s, _ in found])}); name one with --sheet")
         [(sheet, header)] = found
         yield Table(header, itertools.islice(_rows(sheet), header.line, None))
+
+
+def only_sheet(source: Source) -> Iterator[Cells]:
+    """The rows of the one visible sheet that has any, or of the one that --sheet names."""
+    with _open(source) as book:
+        sheets = _sheets(book.worksheets, source.layout.sheet)
+        filled = [sheet for sheet in sheets if any(cells.values for cells in _rows(sheet))]
+        if len(filled) > 1:
+            raise FileError(1, f"several sheets have rows ({_titles(filled)}); name one with --sheet")
+        for sheet in filled:
+            yield from _rows(sheet)
+
+
+def _open(source: Source) -> closing[Any]:
+    if not source.stream.seekable():
+        raise FileError(1, "a workbook cannot come through a pipe; give its path")
+    with _library(1):
+        _check_size(source)
+        return closing(openpyxl.load_workbook(source.stream, read_only=True, data_only=True, keep_links=False))
 
 
 @contextmanager
