@@ -62,6 +62,7 @@ def test_chat_shows_suggestions_and_sends_the_chosen_one(trained_shop):
     [
         (["train"], {}, "cuecard ingest"),
         (["evaluate"], {}, "cuecard train"),
+        (["evaluate", "--report", "nowhere/report.html"], {}, "cannot write nowhere/report.html"),
         (["worker", "ingest"], {}, "CUECARD_BROKER_URL"),
         (["ingest", "nowhere.jsonl"], {}, "check the path"),
         (["ingest", "-"], {"database_url": "mysql://u:hunter2@h/d"}, "CUECARD_DATABASE_URL"),

@@ -69,7 +69,7 @@ def test_a_stored_conversation_gets_the_same_templates_as_a_whole_one(trained_sh
     assert [s["text"] for s in live["suggestions"]] == [s["text"] for s in whole["suggestions"]] != []
 
 
-def test_evaluate_measures_on_held_out_chats_and_purchases_beside_bm25(trained_shop):
+def test_evaluate_measures_on_held_out_chats_and_purchases_beside_bm25(trained_shop, tmp_path):
     report = json.loads(trained_shop.run("evaluate", "--json").stdout)
     assert report["chats"] == 28
     assert report["issues"]["default"]["accuracy"] > 0.9
@@ -78,8 +78,22 @@ def test_evaluate_measures_on_held_out_chats_and_purchases_beside_bm25(trained_s
     assert (shopping["dialogs"], shopping["from_purchases"]) == (112, True)
     assert shopping["figures"]["default"]["MRR"] > shopping["figures"]["BM25"]["MRR"]
     assert shopping["p_values"]["BM25"]["MRR"] < 0.05
-    printed = trained_shop.run("evaluate").stdout
+    assert list(report) == ["chats", "turns", "candidates", "issues", "replies", "shopping"]
+    assert report["issues"]["default"]["calibration error"] < 0.3
+    assert report["replies"]["default"]["coverage"] > 0.5
+    printed = trained_shop.run("evaluate", "--report", tmp_path / "report.html").stdout
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    for figure in (report["replies"]["default"]["recall@3"], shopping["figures"]["BM25"]["MRR"]):
+        assert f"{figure:.3f}" in printed
+        assert f"<td>{figure:.3f}</td>" in page
+    assert ["close in meaning" in page, "Confusion between types" in page] == [True, True]
     assert [heading in printed for heading in ("T5 BLEU", "NDCG@10", "questions in a dialog")] == [True] * 3
+
+
+def test_a_failed_evaluation_leaves_an_earlier_report_alone_and_no_empty_plot(tmp_path):
+    (report := tmp_path / "report.html").write_text("earlier")
+    Product(tmp_path).run("evaluate", "--report", report, "--plot", tmp_path / "plot.svg", status=1)
+    assert (report.read_text(), (tmp_path / "plot.svg").exists()) == ("earlier", False)
 
 
 def test_the_papers_method_trains_and_serves_with_the_class_and_without(shop_copy):

@@ -1,4 +1,4 @@
-"""The recommender's part of `cuecard evaluate`."""
+"""Measuring the recommender on simulated shoppers, beside its baselines."""
 
 from dataclasses import dataclass, replace
 
@@ -6,6 +6,7 @@ import msgspec
 
 from shared.store.catalog import Catalog
 from shared.store.models import StoredBundle, Version
+from workers.evaluation.measures import Table
 from workers.installation import Installation
 from workers.recommender import curves
 from workers.recommender.evaluation import compare, shoppers_for
@@ -18,21 +19,19 @@ _SCANNED = 50_000_000
 
 
 @dataclass(frozen=True)
-class ShoppingReport:
+class ShoppingFigures:
     dialogs: int
     from_purchases: bool
     """Else there were too few to hold any out, and shoppers wanted items at random."""
     top_k: int
     noise: float
-    figures: dict[str, dict[str, float]]
-    p_values: dict[str, dict[str, float]]
+    figures: Table
+    p_values: Table
     """Of each baseline's difference from the model."""
     training: curves.Curves
 
 
-def evaluate_recommender(
-    installation: Installation, version: Version, top_k: int, noise: float
-) -> ShoppingReport | None:
+def measure_shopping(installation: Installation, version: Version, top_k: int, noise: float) -> ShoppingFigures | None:
     """None if nothing is in stock."""
     bundle, model = StoredBundle(installation.model_store, version), installation.models.recommender(version.id)
     products, purchases, _ = Catalog(installation.database).load()
@@ -44,4 +43,4 @@ def evaluate_recommender(
         return None
     figures, p_values = compare(model, version.method, products, shoppers)
     training = msgspec.json.decode(bundle[curves.FILE], type=curves.Curves)
-    return ShoppingReport(len(shoppers), bool(shoppers[0].user_key), top_k, noise, figures, p_values, training)
+    return ShoppingFigures(len(shoppers), bool(shoppers[0].user_key), top_k, noise, figures, p_values, training)

@@ -1,0 +1,1 @@
+"""Showing an evaluation's results: `terminal` prints them, and `page` makes one HTML file of them."""
