@@ -113,8 +113,9 @@ class IngestStage:
         if isinstance(request, Classify):
             return Job(request.id, "classify", spoken(messages))
         if isinstance(request, Score):
-            drafts = [draft.text for draft in self._anonymizer.mask_drafts(request.candidates, memory)]
-            return Job(request.id, "score", spoken(messages), candidates=drafts)
+            drafts = self._anonymizer.mask_drafts(request.candidates, memory)
+            texts, values = [draft.text for draft in drafts], [draft.values for draft in drafts]
+            return Job(request.id, "score", spoken(messages), candidates=texts, candidate_values=values)
         given = {name.strip("<>").upper(): value for name, value in (request.fields or {}).items()}
         return Job(
             request.id,

@@ -14,7 +14,11 @@ T = TypeVar("T")
 # JSON can spell a NUL and half a surrogate pair (a cut-off emoji); PostgreSQL and UTF-8 can hold neither.
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w|\\u0000)", re.IGNORECASE)
 _FAULT = re.compile(r"(?P<fault>.*?)(?: - at `\$\.?(?P<path>[\w.\[\]]*)`)?", re.DOTALL)
-_CHOICES = {"role": "customer, agent or system", "type": "append, classify, suggest, score, close or recommend"}
+_CHOICES = {
+    "role": "customer, agent or system",
+    "type": "append, classify, suggest, score, feedback, close or recommend",
+    "outcome": "sent, edited or ignored",
+}
 
 
 def check_size(document: bytes) -> None:

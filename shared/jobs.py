@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from shared.chat import Anonymized, Message
+from shared.chat import Anonymized, Message, Values
 from shared.placeholders import Kind
 from shared.replies import Issue, RequestId
 
@@ -60,6 +60,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
     """Values in the request's own text that are clearly this customer's or this agent's."""
     issue: Issue | None = None
     reading: Reading | None = None
+    candidate_values: list[Values] = []
 
     def __repr__(self) -> str:
         return f"Job({self.type}, {len(self.messages)} messages)"

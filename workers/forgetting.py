@@ -13,7 +13,7 @@ from workers.holdout import record_without
 from workers.installation import Installation
 from workers.models import PAPER, ranker_class
 from workers.ranker.examples import agent_turns
-from workers.ranker.library import template_id
+from workers.ranker.library import ids_of
 
 
 def forget(installation: Installation, conversations: Collection[str], users: Collection[str]) -> tuple[Erased, int]:
@@ -65,7 +65,8 @@ def erase_from_models(
 def _reply_ids(chats: Iterable[Chat]) -> set[str]:
     """Of all that either method can mine."""
     return {
-        template_id(text)
+        name
         for chat in chats
         for text in (*(turn.reply.text for turn in agent_turns([chat], True)), *(pair.response for pair in chat.pairs))
+        for name in ids_of(text)
     }

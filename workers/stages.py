@@ -16,6 +16,7 @@ from workers.library.following import CuratedRankers
 from workers.models import Models
 from workers.ranker import Context, Pick, Ranker, Wish
 from workers.ranker.turn_inputs import WINDOW
+from workers.ranker.values import weigh_values
 
 _NO_RANKER = NoModelError("no ranker is trained; load chats with `cuecard ingest PATH`, then run `cuecard train`")
 
@@ -106,4 +107,4 @@ def _suggestion(pick: Pick, wish: Wish) -> Suggestion:
 
 def _score(ranker: Ranker, jobs: Sequence[Job], contexts: Sequence[Context]) -> Iterator[Reply]:
     for job, scores in zip(jobs, ranker.score(contexts, [job.candidates for job in jobs]), strict=True):
-        yield Scored(job.id, job.issue, scores.tolist())
+        yield Scored(job.id, job.issue, weigh_values(scores, job.candidate_values).tolist())

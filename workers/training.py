@@ -1,6 +1,7 @@
 """`cuecard train`: choose the data, train each model, store it and activate it."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from shared.chat import Chat
@@ -8,13 +9,13 @@ from shared.errors import SetupError
 from shared.jobs import Stage
 from shared.store.catalog import Catalog
 from shared.store.corpus import load_chats, stored_keys
-from shared.store.models import Version, digest_of
+from shared.store.models import StoredBundle, Version, digest_of
 from workers.classifier import linear_training, mi_svm_training
 from workers.encoder import GRAPH, Encoder
 from workers.forgetting import erase_from_models
 from workers.holdout import record_of, training_chats
 from workers.installation import Installation
-from workers.models import PAPER
+from workers.models import PAPER, ranker_class
 from workers.ranker import dual_encoder_training, turn_training
 from workers.ranker.examples import agent_turns, stored_pairs
 from workers.ranker.library import mine
@@ -78,7 +79,9 @@ class _Trainer:
             files = (mi_svm_training if self._method == PAPER else linear_training).train(chats, self._encoder)
         else:
             training = dual_encoder_training if self._method == PAPER else turn_training
-            files = training.train(chats, self._encoder, self._installation.models.classifier(classifier_id))
+            files = training.train(
+                chats, self._encoder, self._installation.models.classifier(classifier_id), self._known_ids()
+            )
         files |= record_of(chats)
         if self._method != PAPER:  # The paper's models keep only word vectors of the encoder.
             files |= self._encoder_files
@@ -90,6 +93,14 @@ class _Trainer:
             kept = stored_keys(self._installation.database)
             if gone := [chat for chat in self._all_chats if chat.key not in kept]:
                 erase_from_models(self._installation, versions, gone)
+
+    def _known_ids(self) -> set[str]:
+        """Of the active ranker's templates. If that is damaged, training is the remedy and must not fail."""
+        store = self._installation.model_store
+        with suppress(SetupError):
+            if version := store.active().get(Stage.RANKER):
+                return {template.id for template in ranker_class(version).templates(StoredBundle(store, version))}
+        return set()
 
     def _chats_for(self, stage: Stage) -> Sequence[Chat]:
         chats = training_chats(self._all_chats)

@@ -42,6 +42,10 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.hashes)
 
+    def place(self, term: str) -> int:
+        """-1 for an unknown term."""
+        return self._ids.get(term_hash(term), -1)
+
     def ids(self, terms: Iterable[str]) -> Array:
         """Unknown terms are left out."""
         found = (self._ids.get(term_hash(term)) for term in terms)

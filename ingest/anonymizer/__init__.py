@@ -93,6 +93,11 @@ class Anonymizer:
             if known := memory.kind_of_own(identity(line.text[span.start : span.end], span.kind)):
                 if message.role is not Role.CUSTOMER or span.own or span.kind in (Kind.ID, *NAMES):
                     span.kind, span.own = known, True
+            elif span.kind is Kind.NAME and not span.own:
+                is_agents = (
+                    memory.kind_of_word(identity(line.text[span.start : span.end], span.kind)) is Kind.AGENT_NAME
+                )
+                span.kind = Kind.AGENT_NAME if is_agents else Kind.NAME
             elif message.role is not Role.CUSTOMER and span.kind not in NAMES:
                 span.own = False
         foreign = frozenset(span.kind for span in spans if not span.own)

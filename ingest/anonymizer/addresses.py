@@ -30,17 +30,28 @@ _LONGEST = 14
 
 
 def find_addresses(line: Labelled) -> Iterator[Span]:
-    expected = Kind.ADDRESS in line.asked or any(label.kind is Kind.ADDRESS for label in line.labels)
-    if not expected and not any(map(_NAMES_A_STREET.__getitem__, line.words)):
+    if not _is_expected(line) and not any(map(_NAMES_A_STREET.__getitem__, line.words)):
         return
     tokens, place = line.tokens, 0
     while place < len(tokens):
         if street_end := _street_end(line, place):
-            end = _tail_end(tokens, street_end, place + _LONGEST)
+            end = tail_end(tokens, street_end, place + _LONGEST)
             yield Span(tokens[place].start, tokens[end - 1].end, Kind.ADDRESS, own=True)
             place = end
         else:
             place += 1
+
+
+def may_be_address(line: Labelled, first: int, stop: int) -> bool:
+    """Frequent words alone are one only where one is expected."""
+    frequent = Trait.COMMON | Trait.EVERYDAY
+    return any(is_place(token) or not token.traits & frequent for token in line.tokens[first:stop]) or _is_expected(
+        line
+    )
+
+
+def _is_expected(line: Labelled) -> bool:
+    return Kind.ADDRESS in line.asked or any(label.kind is Kind.ADDRESS for label in line.labels[:20])
 
 
 def _street_end(line: Labelled, start: int) -> int | None:
@@ -68,7 +79,7 @@ def _street_end(line: Labelled, start: int) -> int | None:
     return None
 
 
-def _tail_end(tokens: Sequence[Token], start: int, limit: int) -> int:
+def tail_end(tokens: Sequence[Token], start: int, limit: int) -> int:
     """Go on through flat, town and region: to a postcode if one is near, else while words look like places."""
     end, unbroken = start, True
     for place in range(start, min(limit, len(tokens))):

@@ -65,9 +65,12 @@ def stated_values(line: Labelled) -> Iterator[Span]:
 def _is_credential(token: Token, stated: bool, ends_clause: bool) -> bool:
     if not token.is_word:
         return True
-    if not stated or token.folded in _STATES or (token.folded.endswith(("ed", "ing")) and len(token.text) > 5):
-        return False
-    return ends_clause or not token.traits & Trait.COMMON
+    return stated and not is_state(token) and (ends_clause or not token.traits & Trait.COMMON)
+
+
+def is_state(token: Token) -> bool:
+    """Whether it says how a password or a login is, and not what."""
+    return token.folded in _STATES or (token.is_word and len(token.text) > 5 and token.folded.endswith(("ed", "ing")))
 
 
 def bare_answers(line: Labelled) -> Iterator[Span]:

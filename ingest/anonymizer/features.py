@@ -6,10 +6,10 @@ from bisect import bisect_left
 from collections.abc import Iterable
 
 from ingest.anonymizer.labels import Labelled
-from ingest.anonymizer.spelling import is_two_words, meant
 from ingest.anonymizer.tokens import BLANK
 from shared.chat import Role
 from shared.lexicon import Trait, fold
+from shared.lexicon.spelling import is_two_words, meant
 from shared.placeholders import Kind
 
 WORD_ROWS, GAP_ROWS, SETTING_ROWS = 1 << 16, 1 << 9, 1 << 8

@@ -8,19 +8,14 @@ from ingest.anonymizer.addresses import find_addresses
 from ingest.anonymizer.credentials import bare_answers, stated_values
 from ingest.anonymizer.fragments import kind_at_the_end, with_fragment
 from ingest.anonymizer.labels import NO_QUESTION, Labelled, Question, question_in
-from ingest.anonymizer.numbers import find_dictated, find_numbers, is_quantity, typed
-from ingest.anonymizer.owners import name_span, signature
+from ingest.anonymizer.numbers import find_dictated, find_numbers
+from ingest.anonymizer.owners import signature
 from ingest.anonymizer.patterns import find_shapes
 from ingest.anonymizer.spans import Span, disjoint, masked
-from ingest.anonymizer.tagger import Tag, Tagger
+from ingest.anonymizer.tagger import Tagger
+from ingest.anonymizer.tags import spans_of
 from shared.chat import Message, Role
-from shared.lexicon import word_set
 from shared.messages import RawMessage
-from shared.placeholders import Kind
-
-_IDS = (Kind.ORDER_ID, Kind.ACCOUNT_ID, Kind.SECRET, Kind.CARD, Kind.POSTCODE)
-_GLUE = word_set("and or is the to for with of")
-"""Words that stand beside values far more often than they begin or end one."""
 
 
 class Reading(Struct, gc=False):
@@ -62,7 +57,8 @@ def find_values(readings: Sequence[Reading], tagger: Tagger) -> None:
     for reading in readings:
         reading.spans += by_rule(reading.line, reading.source.role)
     for tag in tagger.tag([reading.line for reading in readings], [reading.source.role for reading in readings]):
-        _add_tag(readings[tag.line], tag)
+        reading = readings[tag.line]
+        reading.spans += spans_of(tag, reading.line, reading.source.role, reading.spans)
     for reading in readings:
         if reading.line.asked:
             reading.spans += bare_answers(reading.line)
@@ -84,32 +80,6 @@ def by_rule(line: Labelled, role: Role) -> list[Span]:
 
 def _labelled(line: Labelled | str) -> Labelled:
     return Labelled(line) if isinstance(line, str) else line
-
-
-def _add_tag(reading: Reading, tag: Tag) -> None:
-    line = reading.line
-    labels = () if tag.kind is Kind.NAME else line.labels
-    inside = [
-        n for n in range(tag.first, tag.stop) if line.words[n] not in _GLUE and not _covers(labels, line, n, n + 1)
-    ]
-    if not inside:
-        return
-    first, stop = inside[0], inside[-1] + 1
-    start, end = line.extent(first, stop)
-    if tag.kind is Kind.NAME:
-        if end - start == 1 and line.text[start].isascii():
-            return
-        if Kind.SECRET in line.asked and Kind.NAME not in line.asked:  # A mother's maiden name fills no greeting.
-            reading.spans += bare_answers(line)
-        reading.spans.append(name_span(line, first, stop, reading.source.role))
-    elif not (_covers(reading.spans, line, first, stop) or is_quantity(line.text, start, end)):
-        reading.spans.append(typed(line, start, end, _IDS) if tag.kind is Kind.ID else Span(start, end, tag.kind))
-
-
-def _covers(spans: Sequence[Span], line: Labelled, first: int, stop: int) -> bool:
-    """Only the first few are tried, to keep time linear. A miss masks more, never less."""
-    start, end = line.extent(first, stop)
-    return any(span.start <= start and end <= span.end for span in spans[:8])
 
 
 def _join_fragments(earlier: Reading | Message, later: Reading) -> None:

@@ -8,8 +8,8 @@ from bisect import bisect_left
 from msgspec import Struct
 
 from ingest.anonymizer.memo import Memo
-from ingest.anonymizer.spelling import meant
 from shared.lexicon import Trait, fold, traits
+from shared.lexicon.spelling import meant
 from shared.placeholders import PLACEHOLDER
 
 BLANK = "\0"

@@ -7,6 +7,7 @@ import unicodedata
 from ingest.readers.layout import NOTE, TEXT, Layout
 from shared import limits
 from shared.errors import InvalidInputError
+from shared.lexicon import Trait, fold, traits
 
 _ROLES = {
     "customer": "customer user enduser visitor contact lead client guest shopper buyer requester inbound incoming",
@@ -36,6 +37,20 @@ def is_label(word: str, spaces: bool = False) -> bool:
     return len(word) <= _LABEL_CHARACTERS and (spaces or " " not in word) and bool(_LABEL.fullmatch(word))
 
 
+def is_ordinary(label: str) -> bool:
+    """Whether an error may quote it: each word is a short abbreviation or in a dictionary, and none is a name."""
+    listed = Trait.WORD | Trait.FOREIGN
+    return not has_name(label) and all(len(word) <= 3 or traits().get(word, 0) & listed for word in _words(label))
+
+
+def has_name(label: str) -> bool:
+    return any((listed := traits().get(word, 0)) & Trait.NAME and listed & Trait.PROPER for word in _words(label))
+
+
+def _words(label: str) -> list[str]:
+    return re.findall(r"[^\W_]+", fold(label))
+
+
 class Roles:
     """The usual words for speakers, under those of --role."""
 
@@ -50,7 +65,7 @@ class Roles:
             return role
         if not text:
             raise InvalidInputError(f"{where} is required")
-        named = is_label(text) and not may_be_private
+        named = is_label(text) and is_ordinary(text) and not may_be_private
         raise InvalidInputError(
             f"{where} must be customer, agent or system, or a word for one; say what "
             f"{f'{text!r} means with --role {text}' if named else 'this one means with --role WORD'}=ROLE"

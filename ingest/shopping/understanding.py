@@ -7,7 +7,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from ingest.anonymizer import Anonymizer
-from ingest.anonymizer.labels import RELATIVES
+from ingest.anonymizer.labels import RELATIVES, Labelled
 from ingest.anonymizer.memory import Memory
 from ingest.shopping.options import MARKS, answer, marked, nearest, picks
 from shared.chat import Role
@@ -25,6 +25,8 @@ _TOKEN_OR_PAUSE = re.compile(rf"({TOKEN.pattern}|[{MARKS}])|[,;!?]|\.(?!\w)|\bbu
 _INTRODUCTION = re.compile(rf"\b(?:name(?: is|['’]?s)?|i am|i['’]?m|this is|call me|called|{RELATIVES})\W*$", re.I)
 _SEARCHABLE = (Kind.AMOUNT, Kind.DATE, Kind.ID, Kind.POSTCODE, Kind.NAME)
 """A price, a model number or a character looks like these, so they stay, unless a name is introduced as a person's."""
+_GUESSED = (Kind.ADDRESS, Kind.USERNAME, Kind.SECRET)
+"""With no digit and no label, these are likelier "Sesame Street" or "fisherprice", and stay too."""
 
 _UNSURE = re.compile(
     r"""\b(?:(?:dont|doesnt|not|no)(?:\ really|\ much|\ too|\ so)?
@@ -96,10 +98,13 @@ def _stances(runs: Sequence[tuple[bool, list[str]]], asked: Asked | None, mentio
 def _without_personal_values(text: str, labels: Sequence[str]) -> str:
     """A name or a street can be a word of the catalogue too, and would then be stored."""
     [masked] = _ANONYMIZER.mask([RawMessage(Role.CUSTOMER, text)], (), Memory())
+    labelled = {label.kind for label in Labelled(text).labels}
     offered = {"and", *words(" ".join(labels))}
     for span in reversed(masked.spans):
         introduced = span.kind is Kind.NAME and _INTRODUCTION.search(text, max(0, span.start - 20), span.start)
-        if (introduced or span.kind not in _SEARCHABLE) and not offered.issuperset(words(text[span.start : span.end])):
+        value = text[span.start : span.end]
+        guessed = span.kind in _GUESSED and value.replace(" ", "").isalpha() and span.kind not in labelled
+        if (introduced or not (guessed or span.kind in _SEARCHABLE)) and not offered.issuperset(words(value)):
             text = f"{text[: span.start]} {_PAUSE} {text[span.end :]}"
     return text
 

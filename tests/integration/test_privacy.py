@@ -198,5 +198,11 @@ def test_export_writes_each_pair_with_its_context_and_no_formula(product, tmp_pa
     product.run("export", path := tmp_path / "pairs.CSV")
     assert list(csv.reader(io.StringIO(path.read_text("utf-8-sig")))) == [
         ["conversation", "issue_type", "sub_issue_type", "context", "response"],
-        [record["conversation"], "'@late", "", "customer: I am <NAME>, where is my parcel", '\'=it is "in" the café, sorry'],
+        [
+            record["conversation"],
+            "'@late",
+            "",
+            "customer: I am <NAME>, where is my parcel",
+            '\'=it is "in" the café, sorry',
+        ],
     ]

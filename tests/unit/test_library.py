@@ -19,7 +19,7 @@ def library(*replies, user=None):
         "I left it with Baker next door",
         "Mark signed for it",
         "The parcel went to Tulip Cottage",
-        "ask for crystal at the desk",
+        "Ask for crystal at the desk",
     ],
 )
 def test_a_reply_with_an_unusual_word_needs_several_chats(reply):

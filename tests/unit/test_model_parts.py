@@ -10,7 +10,7 @@ from workers import holdout
 from workers.classifier.calibration import fit_sharpness
 from workers.classifier.mi_svm_training import fit_class
 from workers.ranker.bm25 import Bm25
-from workers.ranker.consensus import Phrases, choose
+from workers.ranker.consensus import choose, overlaps, phrases_of
 from workers.ranker.dual_encoder import NO_CLASS, DualEncoder
 from workers.ranker.turn_network import ContextTower
 from workers.vocabulary import ngrams
@@ -27,14 +27,19 @@ def test_the_sparse_product_gives_rank_bm25s_scores(documents, query):
 def test_overlap_is_the_share_of_ngrams_in_common(sentences):
     grams = [{gram for length in (1, 2, 3, 4) for gram in ngrams(said, length)} for said in sentences]
     expected = [[len(a & b) / max(len(a), len(b)) for b in grams] for a in grams]
-    overlaps = Phrases.of([" ".join(said) for said in sentences]).overlaps(np.arange(len(sentences)))
-    assert overlaps == pytest.approx(np.array(expected))
+    assert overlaps([phrases_of(" ".join(said)) for said in sentences]) == pytest.approx(np.array(expected))
 
 
 def test_consensus_prefers_what_many_agents_say_and_then_something_else():
     texts = ["gimme a sec", "may i have your name", "may i have your name please", "can i have your name"]
-    overlaps = Phrases.of(texts).overlaps(np.arange(4))
-    picks = list(choose(overlaps, np.array([0.31, 0.23, 0.23, 0.23]), np.ones(4)))
+    picks = list(
+        choose(
+            overlaps(list(map(phrases_of, texts))),
+            np.eye(4, dtype=bool),
+            np.array([0.31, 0.23, 0.23, 0.23]),
+            np.ones(4),
+        )
+    )
     assert picks[:2] == [1, 0]
     assert 2 not in picks
 

@@ -12,10 +12,10 @@ from workers.cli.reading import catalog_layout, chat_layout
 if TYPE_CHECKING:
     from ingest.records import Rejection
 
-_PATH = click.Path(allow_dash=True, readable=False, path_type=Path)
+PATH = click.Path(allow_dash=True, readable=False, path_type=Path)
 
 
-class _Rejections:
+class Rejections:
     """Reports each bad record as it is met, and at the end fails the command if there was any."""
 
     def __init__(self) -> None:
@@ -37,7 +37,7 @@ class _Rejections:
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=_PATH, metavar="PATH...")
+@click.argument("paths", nargs=-1, required=True, type=PATH, metavar="PATH...")
 @chat_layout
 def ingest(paths: tuple[Path, ...], layout: Layout) -> None:
     """Anonymize and store chats, and build their pairs.
@@ -51,7 +51,7 @@ def ingest(paths: tuple[Path, ...], layout: Layout) -> None:
     from shared.progress import progress
     from workers.backfill import backfill
 
-    installation, rejections = open_installation(), _Rejections()
+    installation, rejections = open_installation(), Rejections()
     chats = progress(read_chats(paths, rejections, layout), "Ingesting", "chats")
     counts = backfill(chats, installation)
     for number in sorted(counts.failed):
@@ -62,14 +62,14 @@ def ingest(paths: tuple[Path, ...], layout: Layout) -> None:
 
 @click.command()
 @click.option("--spans", is_flag=True, help="Add where each value stood in the original text, and its kind.")
-@click.argument("path", type=_PATH)
+@click.argument("path", type=PATH)
 @chat_layout
 def anonymize(path: Path, spans: bool, layout: Layout) -> None:
     """Print each chat anonymized, and store nothing."""
     use_one_thread()
     from ingest.preview import anonymized_line
 
-    anonymizer, rejections = open_installation().anonymizer(), _Rejections()
+    anonymizer, rejections = open_installation().anonymizer(), Rejections()
     for chat in read_chats([path], rejections, layout):
         click.echo(anonymized_line(chat, anonymizer, spans))
     rejections.check()
@@ -81,8 +81,8 @@ def catalog() -> None:
 
 
 @catalog.command("import")
-@click.argument("items", type=_PATH, required=False)
-@click.option("--purchases", type=_PATH, help="Who bought what, with their reviews if there are any.")
+@click.argument("items", type=PATH, required=False)
+@click.option("--purchases", type=PATH, help="Who bought what, with their reviews if there are any.")
 @catalog_layout
 def import_catalog(items: Path | None, purchases: Path | None, layout: Layout) -> None:
     """Load products, purchases or both.
@@ -97,7 +97,7 @@ def import_catalog(items: Path | None, purchases: Path | None, layout: Layout) -
 
     if not list_sources(path for path in (items, purchases) if path):
         raise click.UsageError("name a file of ITEMS, of --purchases, or both")
-    installation, rejections, counts = open_installation(), _Rejections(), []
+    installation, rejections, counts = open_installation(), Rejections(), []
     if items:
         products = progress(read_items([items], rejections, layout), "Importing", "items")
         counts.append(f"{store_items(products, installation.database):,} items")

@@ -14,25 +14,25 @@ Option = Callable[[Command], Command]
 
 
 def chat_layout(command: Command) -> Command:
-    return _with_layout(
+    return with_layout(
         command,
         _format(CHAT_FORMATS),
-        _columns(CHAT_FIELDS),
+        column_option(CHAT_FIELDS),
         _mapping("--role", "roles", "WORD=ROLE", ROLES, "What a word for a speaker means"),
         click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="How to read 03/04/2026."),
     )
 
 
 def catalog_layout(command: Command) -> Command:
-    return _with_layout(
+    return with_layout(
         command,
         _format(CATALOG_FORMATS),
-        _columns(CATALOG_FIELDS),
+        column_option(CATALOG_FIELDS),
         click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, for 1.234 or 1,234."),
     )
 
 
-def _with_layout(command: Command, *options: Option) -> Command:
+def with_layout(command: Command, *options: Option) -> Command:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         said = {field.name: arguments.pop(field.name) for field in fields(Layout) if field.name in arguments}
@@ -53,7 +53,7 @@ def _format(formats: Sequence[str]) -> Option:
     return click.option("--format", type=choice, help="The files' format, if it is not recognized.")
 
 
-def _columns(known: Sequence[str]) -> Option:
+def column_option(known: Sequence[str]) -> Option:
     return _mapping("--column", "columns", "HEADER=FIELD", (*known, IGNORE), "What a table's column holds")
 
 

@@ -9,8 +9,8 @@ import click
 from ingest.readers import Layout, read_replies
 from ingest.readers.layout import REPLY_FIELDS
 from workers.cli.context import open_installation, use_one_thread
-from workers.cli.data import _PATH, _Rejections
-from workers.cli.reading import Command, _columns, _with_layout
+from workers.cli.data import PATH, Rejections
+from workers.cli.reading import Command, column_option, with_layout
 
 if TYPE_CHECKING:
     from shared.store.decisions import Decision
@@ -29,7 +29,7 @@ def _filters(command: Command) -> Command:
 
 
 def _reply_layout(command: Command) -> Command:
-    return _with_layout(command, _columns(REPLY_FIELDS))
+    return with_layout(command, column_option(REPLY_FIELDS))
 
 
 @click.group()
@@ -93,7 +93,7 @@ def export(output: BinaryIO, form: str | None, statuses: tuple[str, ...], search
 
 
 @replies.command("import")
-@click.argument("paths", nargs=-1, required=True, type=_PATH, metavar="PATH...")
+@click.argument("paths", nargs=-1, required=True, type=PATH, metavar="PATH...")
 @click.option("--dry-run", is_flag=True, help="Print what would change, and change nothing.")
 @_reply_layout
 def import_replies(paths: tuple[Path, ...], dry_run: bool, layout: Layout) -> None:
@@ -108,7 +108,7 @@ def import_replies(paths: tuple[Path, ...], dry_run: bool, layout: Layout) -> No
     from workers.library.review import Review
     from workers.library.sheet import apply_row
 
-    review, rejections = Review(open_installation()), _Rejections()
+    review, rejections = Review(open_installation()), Rejections()
     for row in read_replies(paths, rejections, layout):
         try:
             apply_row(review, row)

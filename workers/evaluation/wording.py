@@ -6,14 +6,11 @@ from dataclasses import dataclass
 
 import sacrebleu
 
-from shared.bundle import Array
 from shared.chat import Anonymized, Chat, spoken
-from workers.arrays import unit
 from workers.encoder import Encoder
-from workers.ranker.turn_inputs import Inputs
+from workers.ranker.meaning import Meanings
 
 _SAME_BLEU = 20
-_SAME_MEANING = 0.4
 _CORPUS_CHATS = 200
 """Enough to show what all of a shop's messages have in common, and quick to encode."""
 
@@ -41,15 +38,6 @@ def judge_for(encoder: Encoder | None, chats: Sequence[Chat]) -> Judge:
         )
     sample = random.Random(0).sample(chats, min(len(chats), _CORPUS_CHATS))
     texts = list(dict.fromkeys(message.text for chat in sample for message in spoken(chat.messages)))
-    return Judge(_same_meaning(encoder, texts), "the encoder finds it close in meaning to the agent's real reply")
-
-
-def _same_meaning(
-    encoder: Encoder, corpus: Sequence[Anonymized]
-) -> Callable[[Sequence[Anonymized], Sequence[Anonymized]], Array]:
-    inputs = Inputs.fit(encoder.encode_corpus(corpus, "Encoding messages"))
-
-    def meanings(texts: Sequence[Anonymized]) -> Array:
-        return unit(inputs.of(texts, encoder.encode_corpus(texts, "Encoding replies"))[:, : encoder.width])
-
-    return lambda these, those: (meanings(these) * meanings(those)).sum(axis=1) >= _SAME_MEANING
+    return Judge(
+        Meanings.of_corpus(encoder, texts).same, "the encoder finds it close in meaning to the agent's real reply"
+    )

@@ -1,6 +1,6 @@
 """Training the paper's ranker on the paper's pairs, with the class and without."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 import numpy as np
@@ -23,9 +23,11 @@ _EPOCHS = 12
 _MAX_WORDS = 30_000
 
 
-def train(chats: Sequence[Chat], encoder: Encoder, classifier: Classifier | None) -> dict[str, bytes]:
+def train(
+    chats: Sequence[Chat], encoder: Encoder, classifier: Classifier | None, known_ids: Collection[str] = ()
+) -> dict[str, bytes]:
     pairs = list(stored_pairs(chats))
-    templates = mine((pair.reply for pair in pairs), chats)
+    templates = mine((pair.reply for pair in pairs), chats, known_ids)
     said = (words(" ".join(message.text for message in spoken(chat.messages))) for chat in chats)
     known = recurring(said, 2, _MAX_WORDS)
     vocabulary, device = Vocabulary.of(known), best_device()
@@ -49,7 +51,7 @@ def train(chats: Sequence[Chat], encoder: Encoder, classifier: Classifier | None
             given = classes if name == model.WITH_CLASS else torch.full_like(classes, model.NO_CLASS)
             fit(network, partial(loss, network, given), len(pairs), _EPOCHS, 0.01, f"Training the LSTM ({name})")
 
-    rows = {template.id: row for row, template in enumerate(templates)}
+    rows = {name: row for row, template in enumerate(templates) for name in (template.id, *template.variants)}
     found = [rows.get(template_id(pair.reply.text)) for pair in pairs]
     index = Bm25.of([query for query, row in zip(queries, found, strict=True) if row is not None])
     template_of = np.array([row for row in found if row is not None])

@@ -3,13 +3,14 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
 
 from shared.chat import WORD, Anonymized, Chat, Message, Role, words
 from shared.lexicon import Trait, fold, traits
 from shared.placeholders import PLACEHOLDER, Kind
+from workers.ranker.wording import gist, tidied, typos
 
 SEVERAL_CHATS = 3
 
@@ -65,20 +66,30 @@ def template_id(text: str) -> str:
     return "t" + hashlib.blake2b(" ".join(words(text)).encode(), digest_size=6).hexdigest()
 
 
-def mine(replies: Iterable[Message], chats: Sequence[Chat]) -> list[Template]:
-    """Replies that differ only in case and punctuation are one template, in its commonest spelling."""
+def mine(replies: Iterable[Message], chats: Sequence[Chat], known_ids: Collection[str] = ()) -> list[Template]:
+    """Near-duplicates are one template, in their cleanest and commonest wording unless a known one is among them."""
     groups: defaultdict[str, list[Message]] = defaultdict(list)
     for reply in replies:
         if len(reply.text) <= _LONGEST and any(map(str.isalpha, PLACEHOLDER.sub("", reply.text))):
-            groups[template_id(reply.text)].append(reply)
+            groups[gist(tidied(reply.text))].append(reply)
     safe = SafeWords(chats)
-    templates = (_template(name, group) for name, group in groups.items())
-    return [template for template in templates if safe.allow(template.text)]
+    return [template for group in groups.values() if (template := _template(group, safe, known_ids))]
 
 
-def _template(name: str, group: Sequence[Message]) -> Template:
-    spellings = Counter(" ".join(reply.text.split()) for reply in group)
-    text = max(spellings, key=lambda text: (spellings[text], text[0].isupper(), text[-1] in ".?!"))
-    foreign = Counter(kind for reply in group for kind in reply.foreign)
+def ids_of(text: str) -> set[str]:
+    """The ids that a template mined from this reply can have."""
+    return {template_id(text), template_id(tidied(text))}
+
+
+def _template(group: Sequence[Message], safe: SafeWords, known_ids: Collection[str]) -> Template | None:
+    written = Counter(reply.text for reply in group)
+    spellings: Counter[Anonymized] = Counter()
+    for text, count in written.items():
+        spellings[tidied(text)] += count
+    if not (allowed := {text: template_id(text) for text in spellings if safe.allow(text)}):
+        return None
+    text = max(allowed, key=lambda t: (allowed[t] in known_ids, -typos(t), spellings[t], t[-1] in ".?!"))
+    foreign = Counter(kind for reply in group for kind in reply.foreign if kind.placeholder in text)
     doubtful = frozenset(kind for kind, count in foreign.items() if 4 * count > len(group))
-    return Template(name, Anonymized(text), len(group), doubtful)
+    variants = {name for text in written for name in ids_of(text)} - {allowed[text]}
+    return Template(allowed[text], text, len(group), doubtful, tuple(sorted(variants)))

@@ -15,6 +15,9 @@ from workers.arrays import unit
 WINDOW = 16
 """The latest messages, which the LSTM steps through. The issue type stands for all that came before."""
 
+ECHO_WIDTH = 128
+"""The part of a message's own vector by which a reply is compared with the messages before it."""
+
 START, CUSTOMER, AGENT = range(3)
 """Speakers. Every window opens with a START step, so that an empty conversation has a state too."""
 
@@ -42,8 +45,12 @@ class Inputs:
         variances, axes = np.linalg.eigh(centered.T @ centered / len(vectors))
         return cls(mean, axes / np.sqrt(variances + variances.mean() + 1e-9) @ axes.T)
 
+    def whitened(self, vectors: Array) -> Array:
+        turned: Array = (vectors - self.mean) @ self.whitening
+        return turned
+
     def of(self, texts: Sequence[str], vectors: Array) -> Array:
-        meaning = unit((vectors - self.mean) @ self.whitening) * (math.sqrt(len(self.mean)) / 2)
+        meaning = unit(self.whitened(vectors)) * (math.sqrt(len(self.mean)) / 2)
         style = np.array([_style(text) for text in texts], dtype=np.float32).reshape(-1, STYLE_WIDTH)
         return np.hstack([meaning, 2 * style])
 

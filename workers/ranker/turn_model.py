@@ -1,41 +1,55 @@
 """The default ranker, as it serves. Reply vectors are precomputed, so a new message costs one short encoding."""
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct
 
 from shared.bundle import Array, Bundle, pack, unpack
-from shared.chat import Anonymized
-from shared.placeholders import PLACEHOLDER, Kind
-from workers.arrays import sigmoid, top
+from shared.chat import Anonymized, Message, Role, words
+from shared.placeholders import PLACEHOLDER
+from workers.arrays import sigmoid, unit
 from workers.encoder import Encoder
 from workers.encoder.cache import TextCache
 from workers.encoder.onnx_runtime import Graph
-from workers.ranker import Context, Pick, Wish
-from workers.ranker.consensus import Phrases, choose
+from workers.ranker import Context, Pick, Wish, consensus
 from workers.ranker.curation import Curation
 from workers.ranker.library import Template
-from workers.ranker.turn_inputs import STYLE_WIDTH, WINDOW, Inputs, speakers
+from workers.ranker.second_pass import Matcher
+from workers.ranker.served import ServedLibrary
+from workers.ranker.turn_inputs import ECHO_WIDTH, STYLE_WIDTH, WINDOW, Inputs, speakers
+from workers.vocabulary import Vocabulary
 
 PART = "turn_model"
 CONTEXT_GRAPH = "context_tower.onnx"
 REPLY_GRAPH = "reply_tower.onnx"
+
+Tower = Callable[..., Array]
 
 _SHORTLIST = 64
 _SHARPNESS = 0.45
 """Below 1, so that the consensus is that of many replies and not of the first few."""
 _BLANK_DISCOUNT = 0.7
 """For each placeholder that the agent would have to fill."""
+_REWORDS = 0.7
+"""The cosine from which a suggestion only rewords another, or what the agent has just said."""
+_JUST_SAID = 2
+"""The agent's latest messages, which are not offered again."""
+_STRANGE_DISCOUNT = 0.1
+_TYPICAL_REPLIES = 2048
 
 
 class Calibration(Struct, frozen=True):
-    """Slopes and intercepts that turn evidence into log-odds."""
+    """What is fitted on chats that the towers did not learn from. A pair is a slope and an intercept of log-odds."""
 
     score: tuple[float, float] = (1, 0)
     confidence: tuple[float, float] = (1, 0)
     min_confidence: float = 0
+    second_pass: tuple[float, ...] = ()
+    """The weights of its features, beside the towers' evidence at 1."""
+    familiarity: float = -1
+    """The cosine with the nearest of the customers' topics, below which a turn is off topic."""
 
 
 class Config(Struct):
@@ -45,27 +59,27 @@ class Config(Struct):
 
 
 class TurnModel:
-    def __init__(self, bundle: Bundle, encoder: Encoder) -> None:
-        self._config, arrays = unpack(bundle, PART, Config)
-        self._context_tower, self._reply_tower = Graph(bundle[CONTEXT_GRAPH]), Graph(bundle[REPLY_GRAPH])
-        self._mined, self._mined_replies = self._config.templates, arrays["replies"].astype(np.float32)
+    def __init__(self, bundle: Bundle, encoder: Encoder, towers: tuple[Tower, Tower] | None = None) -> None:
+        """`towers` stand in for the bundle's graphs, which take seconds to export."""
+        self._config, self._arrays = _, arrays = unpack(bundle, PART, Config)
+        self._context_tower, self._reply_tower = towers or (Graph(bundle[CONTEXT_GRAPH]), Graph(bundle[REPLY_GRAPH]))
         inputs = Inputs(arrays["mean"], arrays["whitening"])
-        self._width = encoder.width + STYLE_WIDTH
+        self._meaning_width = encoder.width
+        self._echo_width = min(ECHO_WIDTH, encoder.width)
         self._inputs: TextCache[Array] = TextCache(
             lambda texts: map(np.copy, inputs.of(texts, encoder.encode(texts))), 20_000
         )
+        self._vocabulary = Vocabulary(arrays.get("words", np.empty(0)))
+        self._matcher = Matcher(self._vocabulary, arrays.get("idf", np.empty(0)), arrays.get("habits", np.empty(0)))
+        # A score is measured from these, and so depends neither on the other drafts nor on what is blocked.
+        counts = np.cumsum([template.count for template in self._config.templates])
+        drawn = np.searchsorted(counts, np.linspace(0, counts.max(initial=0), _TYPICAL_REPLIES if len(counts) else 0))
+        self._typical = arrays["replies"][drawn].astype(np.float32)
         self.curate(Curation())
 
     def curate(self, curation: Curation) -> None:
-        served = curation.apply(self._mined)
-        self._config.templates = templates = [template for _, template in served]
-        rows = [self._embed([t.text])[0] if place is None else self._mined_replies[place] for place, t in served]
-        self._replies = np.array(rows, dtype=np.float32).reshape(-1, self._mined_replies.shape[1])
-        self._phrases = Phrases.of([template.text for template in templates])
-        # The towers learn how much likelier a reply is in this context than anywhere, so its count is the prior.
-        counts = np.array([3 if place is None else self._mined[place].count for place, _ in served], dtype=np.float32)
-        self._prior = np.log(counts / counts.sum())
-        self._blanks = [tuple(map(Kind, PLACEHOLDER.findall(template.text))) for template in templates]
+        vars(self).pop("_library", None)  # Or a large one would be held twice.
+        self._library = ServedLibrary(self._config.templates, self._arrays, curation, self._embed)
 
     @staticmethod
     def templates(bundle: Bundle) -> list[Template]:
@@ -76,29 +90,62 @@ class TurnModel:
         """The files that change when these templates go."""
         config, arrays = unpack(bundle, PART, Config)
         kept = np.array([template.id not in ids for template in config.templates], dtype=bool)
-        config.templates = list(itertools.compress(config.templates, kept))
-        phrases = Phrases.of([template.text for template in config.templates])
-        arrays |= {"replies": arrays["replies"][kept], "phrases": phrases.hashes, "phrase_starts": phrases.starts}
+        config.templates, sizes = list(itertools.compress(config.templates, kept)), np.diff(arrays["phrase_starts"])
+        arrays |= {name: arrays[name][kept] for name in ("replies", "clusters") if name in arrays}
+        arrays |= {"phrases": arrays["phrases"][kept.repeat(sizes)], "phrase_starts": np.cumsum([0, *sizes[kept]])}
         return pack(PART, config, **arrays)
 
     def suggest(self, contexts: Sequence[Context], wishes: Sequence[Wish]) -> list[list[Pick]]:
-        if not self._config.templates:
+        if not self._library.templates:
             return [[] for _ in contexts]
-        scores = self._read(contexts) @ self._replies.T + self._prior
+        found = self._library.index.search(self._read(contexts), _SHORTLIST)
         return [
-            list(itertools.islice(self._picks(row, wish), wish.top_k)) for row, wish in zip(scores, wishes, strict=True)
+            list(itertools.islice(self._picks(*best, context.messages, wish), wish.top_k))
+            for best, context, wish in zip(found, contexts, wishes, strict=True)
         ]
 
     def score(self, contexts: Sequence[Context], candidates: Sequence[Sequence[Anonymized]]) -> list[Array]:
-        vectors = self._read(contexts)
-        # Each context's scores have an offset of their own. Measure from the library, never from the candidates.
-        typical = np.logaddexp.reduce(vectors @ self._replies.T + self._prior, axis=1)
-        typical = np.nan_to_num(typical, neginf=0)  # Erasure can leave the library empty.
-        slope, intercept = self._config.calibration.score
+        calibration = self._config.calibration
+        (slope, intercept), weights = calibration.score, np.array([1, *calibration.second_pass])
+        evidence = self.evidence(contexts, candidates, with_matches=bool(calibration.second_pass))
+        # Not a matrix product, whose rounding would depend on a draft's place among the others.
         return [
-            sigmoid(slope * (self._embed(texts) @ vector - offset) + intercept) if texts else np.empty(0)
-            for vector, offset, texts in zip(vectors, typical, candidates, strict=True)
+            sigmoid(slope * (rows * weights).sum(axis=1) + intercept) if len(rows) else np.empty(0) for rows in evidence
         ]
+
+    def evidence(
+        self, contexts: Sequence[Context], candidates: Sequence[Sequence[Anonymized]], with_matches: bool
+    ) -> Iterator[Array]:
+        """For each context, a row a draft: the towers' log-ratio, and then the second pass's features."""
+        for context, vector, texts in zip(contexts, self._read(contexts), candidates, strict=True):
+            if not texts:
+                yield np.empty(0)
+                continue
+            typical = (
+                np.logaddexp.reduce(self._typical @ vector) - np.log(_TYPICAL_REPLIES) if len(self._typical) else 0
+            )
+            columns = [(self._embed(texts) @ vector - typical)[:, None]]
+            if with_matches:
+                said = self._meanings([message.text for message in context.messages[-WINDOW:]])
+                columns.append(self._matcher.features(context.messages, said, texts, self._meanings(texts)))
+            yield np.hstack(columns)
+
+    def familiarity(self, messages: Sequence[Message]) -> float:
+        """How near the customer's latest turn is to what customers have written before. At most 1."""
+        by_customer = itertools.takewhile(lambda message: message.role is Role.CUSTOMER, reversed(messages[-WINDOW:]))
+        if "topics" not in self._arrays or not (turn := [message.text for message in by_customer]):
+            return 1
+        # Random letters look like a name or a code, and so become a placeholder, which is familiar.
+        said = (words(PLACEHOLDER.sub("", m.text)) for m in messages[-WINDOW:] if m.role is Role.CUSTOMER)
+        if not any(self._vocabulary.place(word) >= 0 for word in itertools.chain.from_iterable(said)):
+            return -1
+        return float((self._meanings(turn) @ self._arrays["topics"].T).max())
+
+    def _meanings(self, texts: Sequence[Anonymized]) -> Array:
+        rows = np.array(self._inputs.get(texts), dtype=np.float32).reshape(
+            len(texts), self._meaning_width + STYLE_WIDTH
+        )
+        return unit(rows[:, : self._meaning_width])
 
     def _embed(self, replies: Sequence[Anonymized]) -> Array:
         return self._reply_tower(inputs=np.array(self._inputs.get(replies)))
@@ -106,7 +153,7 @@ class TurnModel:
     def _read(self, contexts: Sequence[Context]) -> Array:
         windows = [context.messages[-WINDOW:] for context in contexts]
         rows = iter(self._inputs.get([message.text for window in windows for message in window]))
-        inputs = np.zeros((len(contexts), WINDOW + 1, self._width), dtype=np.float32)
+        inputs = np.zeros((len(contexts), WINDOW + 1, self._meaning_width + STYLE_WIDTH), dtype=np.float32)
         who = np.zeros((len(contexts), WINDOW + 1), dtype=np.int64)
         issue = np.zeros((len(contexts), self._config.issue_types), dtype=np.float32)
         for number, (context, window) in enumerate(zip(contexts, windows, strict=True)):
@@ -117,24 +164,33 @@ class TurnModel:
         last = np.array([len(window) for window in windows], dtype=np.int64)
         return self._context_tower(inputs=inputs, speakers=who, last=last, issue=issue)
 
-    def _picks(self, scores: Array, wish: Wish) -> Iterator[Pick]:
-        shortlist = top(scores, _SHORTLIST)
-        chances = np.exp(_SHARPNESS * (scores[shortlist] - scores[shortlist[0]]))
+    def _picks(self, rows: Array, scores: Array, messages: Sequence[Message], wish: Wish) -> Iterator[Pick]:
+        calibration, library = self._config.calibration, self._library
+        strange = self.familiarity(messages) < calibration.familiarity
+        if strange and wish.min_confidence is None:
+            return
+        chances = np.exp(_SHARPNESS * (scores - scores[0]))
         chances /= chances.sum()
-        overlaps = self._phrases.overlaps(shortlist)
-        appeal = np.array([self._appeal(row, wish) for row in shortlist.tolist()], dtype=np.float32)
-
-        calibration = self._config.calibration
+        overlaps = consensus.overlaps(library.phrases(rows))
         slope, intercept = calibration.confidence
-        confidences = sigmoid(slope * np.log(overlaps @ chances + 1e-9) + intercept)
+        confidences = sigmoid(slope * np.log(overlaps @ chances + 1e-9) + intercept) * (
+            _STRANGE_DISCOUNT if strange else 1
+        )
         floor = calibration.min_confidence if wish.min_confidence is None else wish.min_confidence
-        ceiling = 1.0
-        for place in choose(overlaps, chances, appeal * (confidences >= floor)):
-            ceiling = min(ceiling, float(confidences[place]))  # A list reads best from the surest down.
-            yield Pick(self._config.templates[shortlist[place]], ceiling)
 
-    def _appeal(self, row: int, wish: Wish) -> float:
-        if not (blanks := self._blanks[row]):
-            return 1
-        values = wish.values_for(self._config.templates[row])
-        return _BLANK_DISCOUNT ** sum(kind not in values for kind in blanks)
+        templates = [library.templates[row] for row in rows.tolist()]
+        meanings = unit(library.vectors[rows, -self._echo_width :])
+        just_said = [message.text for message in messages[-WINDOW:] if message.role is Role.AGENT][-_JUST_SAID:]
+        repeats = (meanings @ unit(self._meanings(just_said)[:, : self._echo_width]).T >= _REWORDS).any(axis=1)
+        appeal = np.array([_appeal(template, wish) for template in templates]) * ~repeats * (confidences >= floor)
+        ceiling = 1.0
+        for place in consensus.choose(overlaps, meanings @ meanings.T >= _REWORDS, chances, appeal):
+            ceiling = min(ceiling, float(confidences[place]))  # A list reads best from the surest down.
+            yield Pick(templates[place], ceiling)
+
+
+def _appeal(template: Template, wish: Wish) -> float:
+    if "<" not in template.text:
+        return 1
+    values = wish.values_for(template)
+    return _BLANK_DISCOUNT ** sum(kind not in values for kind in PLACEHOLDER.findall(template.text))

@@ -1,14 +1,15 @@
 """The turn model's two towers. A reply fits a context by the dot product of their vectors."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, normalize
 
-from workers.ranker.turn_inputs import STYLE_WIDTH, WINDOW
+from workers.ranker.turn_inputs import ECHO_WIDTH, STYLE_WIDTH, WINDOW
 
 _HIDDEN = 128
-_ECHO_WIDTH = 128
-"""The part of a message's own vector by which a reply is compared with the messages before it."""
+_JOINED_WIDTH = 192
 _DROPOUT = 0.3
 _SCALE = 12
 
@@ -22,7 +23,7 @@ class ContextTower(nn.Module):
 
     def __init__(self, width: int, issue_types: int) -> None:
         super().__init__()
-        self.echo_width = min(_ECHO_WIDTH, width - STYLE_WIDTH)
+        self.echo_width = min(ECHO_WIDTH, width - STYLE_WIDTH)
         self.dropout = nn.Dropout(_DROPOUT)
         self.first_cell = nn.Linear(issue_types, _HIDDEN)
         self.read = nn.Linear(width, _HIDDEN)
@@ -51,8 +52,49 @@ class ContextTower(nn.Module):
 class ReplyTower(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.echo_width = min(_ECHO_WIDTH, width - STYLE_WIDTH)
+        self.echo_width = min(ECHO_WIDTH, width - STYLE_WIDTH)
         self.layers = nn.Sequential(nn.Linear(width, 512), nn.GELU(), nn.Dropout(_DROPOUT), nn.Linear(512, _HIDDEN))
 
     def forward(self, inputs: Tensor) -> Tensor:
         return torch.cat([normalize(self.layers(inputs), dim=1), inputs[:, : self.echo_width]], dim=1)
+
+
+class Committee(nn.Module):
+    """Several pairs of towers as one pair, whose score is the mean of theirs.
+
+    Their learned parts are joined and then projected, so that searching a library costs what it does for one pair.
+    """
+
+    def __init__(self, members: Sequence[nn.ModuleDict]) -> None:
+        super().__init__()
+        self.context = _Contexts([member["context"] for member in members])
+        self.reply = _Replies([member["reply"] for member in members])
+
+    @torch.no_grad()
+    def compress(self, inputs: Tensor) -> None:
+        """Keep the directions in which the vectors of these replies lie."""
+        learned = torch.cat([tower(inputs)[:, :_HIDDEN] for tower in self.reply.towers], dim=1)
+        axes = torch.linalg.eigh(learned.T @ learned).eigenvectors[:, -_JOINED_WIDTH:]
+        self.context.axes = self.reply.axes = axes.contiguous()
+
+
+class _Joined(nn.Module):
+    def __init__(self, towers: Sequence[nn.Module]) -> None:
+        super().__init__()
+        self.towers = nn.ModuleList(towers)
+        self.axes = nn.Buffer(torch.empty(0))
+
+    def join(self, vectors: Sequence[Tensor], weight: float) -> Tensor:
+        learned = torch.cat([vector[:, :_HIDDEN] for vector in vectors], dim=1) @ self.axes
+        echo = torch.stack([vector[:, _HIDDEN:] for vector in vectors]).mean(0)
+        return torch.cat([weight * learned, echo], dim=1)
+
+
+class _Contexts(_Joined):
+    def forward(self, inputs: Tensor, speakers: Tensor, last: Tensor, issue: Tensor) -> Tensor:
+        return self.join([tower(inputs, speakers, last, issue) for tower in self.towers], 1 / len(self.towers))
+
+
+class _Replies(_Joined):
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.join([tower(inputs) for tower in self.towers], 1)

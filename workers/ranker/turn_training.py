@@ -1,131 +1,163 @@
-"""Training the default ranker. The encoder is frozen, so each distinct text is encoded once for all epochs."""
+"""Training the default ranker: several pairs of towers, each of which leaves out other chats to be calibrated on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cached_property
 
 import numpy as np
 import safetensors.torch
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from sklearn.cluster import MiniBatchKMeans
+from torch import nn
 
 from shared.bundle import Array, pack
-from shared.chat import Anonymized, Chat
+from shared.chat import Anonymized, Chat, Role, spoken, words
 from workers.arrays import unit
 from workers.classifier import Classifier
 from workers.encoder import Encoder
 from workers.encoder.export import to_onnx
-from workers.fitting import best_device, fit, seeded
-from workers.ranker.consensus import Phrases
-from workers.ranker.examples import Example, agent_turns, contexts
+from workers.fitting import fit, seeded, steps_for
+from workers.ranker.consensus import phrases_of
+from workers.ranker.examples import agent_turns, contexts
+from workers.ranker.index import cluster
 from workers.ranker.library import mine
-from workers.ranker.turn_calibration import calibrate
-from workers.ranker.turn_inputs import WINDOW, Inputs, speakers
-from workers.ranker.turn_model import CONTEXT_GRAPH, PART, REPLY_GRAPH, Calibration, Config, TurnModel
-from workers.ranker.turn_network import ContextTower, ReplyTower
+from workers.ranker.meaning import Meanings
+from workers.ranker.second_pass import habits_of
+from workers.ranker.turn_calibration import calibrate, try_out
+from workers.ranker.turn_examples import Examples
+from workers.ranker.turn_inputs import WINDOW
+from workers.ranker.turn_model import CONTEXT_GRAPH, PART, REPLY_GRAPH, Calibration, Config, Tower, TurnModel
+from workers.ranker.turn_network import Committee, ContextTower, ReplyTower
+from workers.vocabulary import Vocabulary, inverse_frequency, recurring
 
 _WEIGHTS = "towers.safetensors"
 _EPOCHS = 12
-_NEGATIVES = 512
-_INPUT_DROPOUT = 0.3
-_ISSUE_DROPOUT = 0.3
-"""The classifier has seen these chats, so it is surer of them than it will be of new ones."""
-_CALIBRATION_CHATS = 200
+_MEMBERS, _FEWER_MEMBERS = 4, 2
+_WORTH_MORE_MEMBERS = range(600, 4000)
+"""Training steps. With fewer there is too little to learn, and with more, members agree and each takes minutes."""
+_FOLD_CHATS = 600
+_TOWER_CHATS = 60_000
+"""The towers learn from the newest so many, which bounds their time and memory. The library is mined from all."""
+_TOPICS = 512
+_WORDS = 50_000
 
 
-def train(chats: Sequence[Chat], encoder: Encoder, classifier: Classifier | None) -> dict[str, bytes]:
-    """Calibrate on chats that a first model has not seen, then learn from them all."""
-    corpus = _Corpus(chats, encoder, classifier)
-    cut = len(chats) - min(len(chats) // 10, _CALIBRATION_CHATS)
-    calibration = Calibration()
-    if (unseen := list(agent_turns(chats[cut:]))) and mine((e.reply for e in agent_turns(chats[:cut])), chats[:cut]):
-        trial = TurnModel(corpus.learn(chats[:cut], calibration, "Training a trial ranker"), encoder)
-        replies = [example.reply.text for example in unseen]
-        calibration = calibrate(trial, list(contexts(unseen, classifier)), replies, corpus.meanings)
-    return corpus.learn(chats, calibration, "Training the ranker")
+def train(
+    chats: Sequence[Chat], encoder: Encoder, classifier: Classifier | None, known_ids: Collection[str] = ()
+) -> dict[str, bytes]:
+    """`known_ids` are of the templates that supervisors may have seen, which then keep their wording."""
+    trainer = _Trainer(recent := chats[-_TOWER_CHATS:], encoder, classifier)
+    fold = min(len(recent) // 10, _FOLD_CHATS)
+    many = steps_for(len(trainer.examples.chat_of), _EPOCHS) in _WORTH_MORE_MEMBERS
+    members, trials = [], []
+    with seeded():
+        for number in range((_MEMBERS if many else _FEWER_MEMBERS) if fold else 1):
+            stop = len(recent) - number * fold
+            members.append(towers := trainer.learn(range(stop - fold, stop), f"Training ranker {number + 1}"))
+            unseen, others = list(agent_turns(recent[stop - fold : stop])), [*recent[: stop - fold], *recent[stop:]]
+            if unseen:
+                files = trainer.library(alone := Committee([towers]), others, Calibration())
+                model = TurnModel(files, encoder, (_as_tower(alone.context), _as_tower(alone.reply)))
+                replies, meanings = [turn.reply.text for turn in unseen], Meanings(encoder, trainer.examples.inputs)
+                trials.append(try_out(model, list(contexts(unseen, classifier)), replies, meanings))
+        committee, calibration = Committee(members), calibrate(trials) if trials else Calibration()
+        return trainer.library(committee, chats, calibration, known_ids) | trainer.graphs(committee)
 
 
-class _Corpus:
-    """The examples as tensors of places in one table of inputs, whose row 0 is the START step's."""
-
+class _Trainer:
     def __init__(self, chats: Sequence[Chat], encoder: Encoder, classifier: Classifier | None) -> None:
-        self._encoder, self._device = encoder, best_device()
-        self._examples = list(agent_turns(chats, with_parts=True))
-        windows = [example.dialog[max(0, example.place - WINDOW) : example.place] for example in self._examples]
-        said = [message.text for window in windows for message in window]
-        texts = list(dict.fromkeys([*said, *(example.reply.text for example in self._examples)]))
-        vectors = encoder.encode_corpus(texts, "Encoding messages")
-        self._inputs = Inputs.fit(vectors[:: len(vectors) // 50_000 + 1])
-        self._table = self._tensor(np.pad(self._inputs.of(texts, vectors), ((1, 0), (0, 0))))
+        self._chats, self._encoder = chats, encoder
+        self.examples = Examples(chats, encoder, classifier)
 
-        rows = {text: row for row, text in enumerate(texts, 1)}
-        self._windows = self._padded([[0, *(rows[message.text] for message in window)] for window in windows])
-        self._speakers = self._padded([speakers(window) for window in windows])
-        self._last = self._tensor([len(window) for window in windows])
-        self._replies = self._tensor([rows[example.reply.text] for example in self._examples])
-        issues = [context.probabilities for context in contexts(self._examples, classifier)]
-        types = max(1, *map(len, issues))
-        self._issues = self._tensor(np.array([issue or [0] * types for issue in issues], dtype=np.float32))
+    def learn(self, left_out: range, title: str) -> nn.ModuleDict:
+        examples, width = self.examples, self.examples.table.shape[1]
+        among = ((examples.chat_of < left_out.start) | (examples.chat_of >= left_out.stop)).nonzero()[:, 0]
+        among = among if len(among) else torch.arange(len(examples.chat_of))
+        towers = nn.ModuleDict({"context": ContextTower(width, examples.issue_types), "reply": ReplyTower(width)})
+        towers.to(examples.device)
+        fit(towers, lambda batch: examples.loss(towers, among[batch], among), len(among), _EPOCHS, 0.3, title)
+        return towers.cpu()
 
-    def meanings(self, texts: Sequence[Anonymized]) -> Array:
-        """Unit vectors."""
-        vectors = self._inputs.of(texts, self._encoder.encode(texts))[:, : self._encoder.width]
-        return unit(vectors)
-
-    def learn(self, chats: Sequence[Chat], calibration: Calibration, title: str) -> dict[str, bytes]:
-        """A model of `chats`, which are the corpus's first."""
-        examples: list[Example] = list(agent_turns(chats, with_parts=True))
-        width, types = self._table.shape[1], self._issues.shape[1]
-        with seeded():
-            context_tower, reply_tower = ContextTower(width, types), ReplyTower(width)
-            towers = nn.ModuleDict({"context": context_tower, "reply": reply_tower}).to(self._device)
-            fit(towers, lambda batch: self._loss(towers, batch, len(examples)), len(examples), _EPOCHS, 0.3, title)
-
-        templates = mine((example.reply for example in examples), chats)
+    def library(
+        self,
+        committee: Committee,
+        chats: Sequence[Chat],
+        calibration: Calibration,
+        known_ids: Collection[str] = (),
+    ) -> dict[str, bytes]:
+        """All of a model but its graphs, mined from `chats`. The committee is compressed to suit it."""
+        examples = self.examples
+        templates = mine((turn.reply for turn in agent_turns(chats, with_parts=True)), chats, known_ids)
         texts = [template.text for template in templates]
-        phrases = Phrases.of(texts)
-        inputs = self._inputs.of(texts, self._encoder.encode_corpus(texts, "Encoding the library"))
+        committee.compress(self._inputs(texts[:: len(texts) // 20_000 + 1]))
         with torch.no_grad():
-            replies = reply_tower(self._tensor(inputs)).half().cpu().numpy()
-        sample = {name: value.cpu() for name, value in self._context(torch.zeros(3, dtype=torch.long), WINDOW).items()}
+            parts = (texts[start : start + 8192] for start in range(0, len(texts) or 1, 8192))
+            replies = np.concatenate([committee.reply(self._inputs(part)).half().numpy() for part in parts])
+        order = np.argsort(clusters := cluster(replies), kind="stable")
+        phrases = [phrases_of(texts[place]) for place in order]
+        return pack(
+            PART,
+            Config(examples.issue_types, [templates[place] for place in order], calibration),
+            replies=replies[order],
+            clusters=clusters[order],
+            phrases=np.concatenate([np.empty(0, np.uint32), *phrases]),
+            phrase_starts=np.cumsum([0, *map(len, phrases)]),
+            topics=self._topics(chats),
+            mean=examples.inputs.mean,
+            whitening=examples.inputs.whitening,
+            **self._statistics,
+        )
+
+    def graphs(self, committee: Committee) -> dict[str, bytes]:
+        sample = {name: value.cpu() for name, value in self.examples.context(torch.zeros(3).long(), WINDOW).items()}
+        replies = {"inputs": sample["inputs"][:, 0].clone()}
         return {
-            CONTEXT_GRAPH: to_onnx(context_tower, sample, dynamic_axes=1).SerializeToString(),
-            REPLY_GRAPH: to_onnx(reply_tower, {"inputs": torch.ones(3, width)}, dynamic_axes=1).SerializeToString(),
-            _WEIGHTS: safetensors.torch.save(towers.state_dict()),
-            **pack(
-                PART,
-                Config(types, templates, calibration),
-                replies=replies,
-                phrases=phrases.hashes,
-                phrase_starts=phrases.starts,
-                mean=self._inputs.mean,
-                whitening=self._inputs.whitening,
-            ),
+            CONTEXT_GRAPH: to_onnx(committee.context, sample, dynamic_axes=1).SerializeToString(),
+            REPLY_GRAPH: to_onnx(committee.reply, replies, dynamic_axes=1).SerializeToString(),
+            _WEIGHTS: safetensors.torch.save({name: weight.clone() for name, weight in committee.state_dict().items()}),
         }
 
-    def _loss(self, towers: nn.ModuleDict, batch: Tensor, examples: int) -> Tensor:
-        """Find each context's reply among the batch's and a random sample of the others."""
-        context = self._context(batch, int(self._last[batch].max()))
-        context["inputs"] = _drop(context["inputs"])
-        context["issue"] *= torch.rand(len(batch), 1, device=self._device) > _ISSUE_DROPOUT
-        sampled = torch.cat([batch, torch.randint(examples, [_NEGATIVES])])
-        replies, places = self._replies[sampled].unique(return_inverse=True)
-        scores = towers["context"](**context) @ towers["reply"](_drop(self._table[replies])).T
-        return cross_entropy(scores, places[: len(batch)])
+    def _inputs(self, texts: Sequence[Anonymized]) -> torch.Tensor:
+        """Most are in the examples' table already."""
+        examples = self.examples
+        inputs = examples.table[[examples.rows.get(text, 0) for text in texts]].cpu()
+        if new := [place for place, text in enumerate(texts) if text not in examples.rows]:
+            missing = [texts[place] for place in new]
+            inputs[new] = torch.from_numpy(
+                examples.inputs.of(missing, self._encoder.encode_corpus(missing, "Encoding replies"))
+            )
+        return inputs
 
-    def _context(self, batch: Tensor, length: int) -> dict[str, Tensor]:
+    def _topics(self, chats: Sequence[Chat]) -> Array:
+        """Unit vectors around which customers' messages gather."""
+        said = dict.fromkeys(m.text for chat in chats for m in chat.messages if m.role is Role.CUSTOMER)
+        texts = [text for text in said if text in self.examples.rows][-20_000:]
+        vectors = unit(self._inputs(texts).numpy()[:, : self._encoder.width])
+        if len(vectors) <= _TOPICS:
+            return vectors
+        return unit(
+            MiniBatchKMeans(_TOPICS, init="random", n_init=1, batch_size=4096, random_state=0)
+            .fit(vectors)
+            .cluster_centers_
+        )
+
+    @cached_property
+    def _statistics(self) -> dict[str, Array]:
+        messages = [message for chat in self._chats for message in spoken(chat.messages)]
+        counts = recurring((words(message.text) for message in messages), 2, _WORDS)
+        habits = np.array(
+            [habits_of(m.text) for m in messages[-40_000:] if m.role is Role.AGENT] or [habits_of("")], "f"
+        )
         return {
-            "inputs": self._table[self._windows[batch, : length + 1]],
-            "speakers": self._speakers[batch, : length + 1],
-            "last": self._last[batch],
-            "issue": self._issues[batch],
+            "words": Vocabulary.of(counts).hashes,
+            "idf": inverse_frequency(counts.values(), len(messages)),
+            "habits": np.stack([habits.mean(axis=0), habits.std(axis=0) + 0.1]),
         }
 
-    def _padded(self, rows: Sequence[list[int]]) -> Tensor:
-        return self._tensor([row + [0] * (WINDOW + 1 - len(row)) for row in rows])
 
-    def _tensor(self, values: object) -> Tensor:
-        return torch.as_tensor(values, device=self._device)
+def _as_tower(module: nn.Module) -> Tower:
+    @torch.no_grad()
+    def run(**inputs: Array) -> Array:
+        vectors: Array = module(**{name: torch.from_numpy(array) for name, array in inputs.items()}).numpy()
+        return vectors
 
-
-def _drop(inputs: Tensor) -> Tensor:
-    return nn.functional.dropout(inputs, _INPUT_DROPOUT)
+    return run

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from ingest.readers.layout import IGNORE, Layout
 from ingest.readers.sources import FileError
-from ingest.readers.words import USUAL_ROLES, is_label, key
+from ingest.readers.words import USUAL_ROLES, has_name, is_label, key
 from shared import limits
 from shared.errors import InvalidInputError
 
@@ -76,7 +76,9 @@ class Header:
         """The row may be data in a file with no header, so its cells are named only if all look like labels."""
         cause = f"no column for {' or '.join(fields)}; say which it is with --column HEADER={fields[0]}"
         filled = [name for name in self.names if name]
-        plain = len(filled) > 2 and all(is_label(name, spaces=True) for name in filled)
+        plain = len(filled) > 2 and all(
+            is_label(name, spaces=True) and (self.known or not has_name(name)) for name in filled
+        )
         if not self.missing or (plain and (self.known or USUAL_ROLES.keys().isdisjoint(self.keys))):
             if names := [self.names[at] for at in self.others if is_label(self.names[at], spaces=bool(self.known))]:
                 return f"{cause} (not known: {', '.join(names[:_HEADERS_NAMED])})"

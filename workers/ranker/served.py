@@ -1,0 +1,51 @@
+"""The library as it is served: the mined replies with the supervisors' decisions applied, ready to be searched."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from shared.bundle import Array
+from shared.chat import Anonymized
+from workers.ranker.consensus import phrases_of
+from workers.ranker.curation import Curation
+from workers.ranker.index import Index
+from workers.ranker.library import Template
+
+_COUNT_OF_AN_ADDED_REPLY = 3
+"""Someone chose it, so it starts ahead of what an agent wrote once."""
+
+
+class ServedLibrary:
+    def __init__(
+        self,
+        mined: Sequence[Template],
+        arrays: Mapping[str, Array],
+        curation: Curation,
+        embed: Callable[[Sequence[Anonymized]], Array],
+    ) -> None:
+        """`arrays` are the mined replies', in the order of their clusters. `embed` gives an added reply its vector."""
+        served = curation.apply(mined)
+        self.templates = [template for _, template in served]
+        self._places = np.array([place for place, _ in served if place is not None], dtype=np.int64)
+        added = [template.text for template in self.templates[len(self._places) :]]
+        self._hashes, self._starts = arrays["phrases"], arrays["phrase_starts"]
+        self._added_phrases = [phrases_of(text) for text in added]
+
+        self.vectors = np.empty((len(served), arrays["replies"].shape[1]), dtype=np.float32)
+        self.vectors[: len(self._places)] = arrays["replies"][self._places]
+        if added:
+            self.vectors[len(self._places) :] = embed(added)
+        # The towers learn how much likelier a reply is in this context than anywhere, so its count is the prior.
+        counts = [*(mined[place].count for place in self._places.tolist()), *[_COUNT_OF_AN_ADDED_REPLY] * len(added)]
+        prior = np.log(np.array(counts, dtype=np.float32) / max(1, sum(counts)))
+        clusters = arrays.get("clusters", np.zeros(len(mined), dtype=np.int32))[self._places]
+        # Each added reply is a cluster of its own, so that none hides behind the mean of the others.
+        self.index = Index(self.vectors, prior, np.append(clusters, len(mined) + np.arange(len(added))))
+
+    def phrases(self, rows: Array) -> list[Array]:
+        mined = len(self._places)
+        return [self._mined_phrases(row) if row < mined else self._added_phrases[row - mined] for row in rows.tolist()]
+
+    def _mined_phrases(self, row: int) -> Array:
+        place = self._places[row]
+        return self._hashes[self._starts[place] : self._starts[place + 1]]
