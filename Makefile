@@ -8,7 +8,7 @@ CUECARD = if [ -f "$(STACK)/env" ]; then . "$(abspath $(STACK))/env"; fi; $(BIN)
 
 .DEFAULT_GOAL := help
 .PHONY: help install demo test lint up down backfill train bench bench-scale bench-ablation bench-privacy \
-	bench-backfill lock lexicon tagger
+	bench-backfill bench-suggestions lock lexicon tagger
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
@@ -19,7 +19,7 @@ demo: install ## Learn from the sample shop and show a chat and a shopping dialo
 	@$(BIN)/cuecard demo
 
 test: lint ## Run lint, types, import rules and all tests (ARGS goes to pytest)
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.installed-dev ## Run lint, types and import rules
 	$(BIN)/ruff check
@@ -42,6 +42,9 @@ train: install ## Train and activate the models (ARGS="--method paper")
 
 bench: $(VENV)/.installed-dev ## Time cuecard beside a stock stack, on the chats in SRC=file-or-folder
 	@$(BIN)/python -m tests.benchmarks.replay $(ARGS) -- $${SRC:+"$$SRC"}
+
+bench-suggestions: $(VENV)/.installed-dev ## Time one suggestion in process with the trained models, on the chats in SRC
+	@$(BIN)/python -m tests.benchmarks.suggestions -- "$$SRC"
 
 bench-scale: $(VENV)/.installed-dev ## Time shopping turns on 10,000 to 1,000,000 generated items
 	@$(BIN)/python -m tests.benchmarks.scale $(ARGS)

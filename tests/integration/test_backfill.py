@@ -116,14 +116,14 @@ def test_chunks_are_bounded_and_lose_nothing():
 
 
 def test_the_summary_counts_placeholders_and_causes(product):
-    bad = [{"messages": [*[customer("hi")] * n, {"role": "pet", "text": "x"}]} for n in range(3)]
+    bad = [{"messages": [*[customer("hi")] * n, {"role": "agent"}]} for n in range(3)]
     result = product.run(
         "ingest", "-", stdin=json_lines([chat("c1", text="I am Ana Ruiz, on a@example.com"), *bad]), status=1
     )
     assert result.stdout.splitlines() == [
         "1 chats stored with 1 pairs, 0 already there, 3 rejected",
         "placeholders: EMAIL 1, NAME 1",
-        "rejected 3: messages[n].role must be customer, agent or system",
+        "rejected 3: messages[n].text is required",
     ]
 
 

@@ -50,6 +50,27 @@ def test_nothing_is_suggested_below_the_asked_confidence(trained_shop):
     assert trained_shop.pipe({"type": "suggest", "messages": LATE, "min_confidence": 1})[0]["suggestions"] == []
 
 
+def test_senseless_input_gets_no_suggestion_unless_one_is_demanded(trained_shop):
+    asks = [{"type": "suggest", "messages": [customer(text)]} for text in ("xkqzv plmwrt", "?!?!", "Zzyx")]
+    *silent, demanded = trained_shop.pipe(*asks, asks[0] | {"min_confidence": 0})
+    assert [reply["suggestions"] for reply in silent] == [[]] * 3
+    assert 0 < demanded["suggestions"][0]["confidence"] <= 0.1
+
+
+def test_what_the_agent_has_just_said_is_not_offered_again(trained_shop):
+    ask = {"type": "suggest", "top_k": 50, "min_confidence": 0}
+    first = trained_shop.pipe(ask | {"messages": LATE})[0]["suggestions"][0]
+    [again] = trained_shop.pipe(ask | {"messages": [*LATE, agent(first["text"]), *LATE]})
+    assert first["id"] not in [suggestion["id"] for suggestion in again["suggestions"]] != []
+
+
+def test_a_draft_with_another_customers_name_or_order_scores_low(trained_shop):
+    given = [("Ana", 40213377), ("Pedro", 40213377), ("Ana", 77120045)]
+    drafts = [f"Thanks {name}. Order {order} is cancelled, and you'll get a full refund." for name, order in given]
+    own, *others = trained_shop.pipe({"type": "score", "messages": ASKED, "candidates": drafts})[0]["scores"]
+    assert own > 0.5 > 0.05 > max(others)
+
+
 def test_a_drafts_score_does_not_depend_on_the_other_drafts(trained_shop):
     many, alone, none = (
         trained_shop.pipe({"type": "score", "messages": ASKED, "candidates": drafts})[0]["scores"]

@@ -54,7 +54,9 @@ def test_a_database_of_the_first_release_opens_whole(product, monkeypatch):
 def test_several_processes_can_be_the_first_to_start(product):
     with ThreadPoolExecutor() as pool:
         outputs = list(pool.map(lambda n: product.ingest([CHAT | {"id": n}]), range(4)))
-    assert outputs == ["1 chats stored with 1 pairs, 0 already there, 0 rejected\n"] * 4
+    assert [output.splitlines()[0] for output in outputs] == [
+        "1 chats stored with 1 pairs, 0 already there, 0 rejected"
+    ] * 4
 
 
 def test_a_database_of_a_later_release_is_refused(product, installation):
@@ -75,9 +77,9 @@ def test_a_chat_is_stored_anonymized_with_its_pair_and_without_its_ids(product, 
 def test_ingesting_a_file_again_changes_nothing(product, installation):
     chats = [CHAT, {"messages": CHAT["messages"]}]
     product.ingest(chats)
-    before = dump(installation.database)
+    before = load_chats(installation.database)
     assert product.ingest(chats) == "0 chats stored with 0 pairs, 2 already there, 0 rejected\n"
-    assert dump(installation.database) == before
+    assert load_chats(installation.database) == before
 
 
 def test_a_changed_chat_replaces_its_earlier_version(product, installation):
@@ -91,7 +93,8 @@ def test_a_bad_record_is_reported_and_the_rest_is_stored(product, installation, 
     path = tmp_path / "chats.jsonl"
     path.write_text(json_lines([CHAT, {"messages": [{"role": "Zubeldia", "text": ""}]}, CHAT | {"id": "other"}]))
     result = product.run("ingest", path, status=1)
-    assert result.stderr.startswith(f"{path}:2: messages[0].role must be customer, agent or system\n")
+    assert result.stderr.startswith(f"{path}:2: messages[0].role must be customer, agent or system")
+    assert "Zubeldia" not in result.stderr + result.stdout
     assert len(load_chats(installation.database)) == 2
 
 

@@ -3,7 +3,7 @@ import pytest
 from shared.chat import Chat, Message, Role
 from shared.placeholders import Kind
 from workers.ranker import Wish
-from workers.ranker.library import mine
+from workers.ranker.library import ids_of, mine, template_id
 
 
 def library(*replies, user=None):
@@ -47,3 +47,50 @@ def test_the_customers_values_fill_only_what_was_the_customers():
     values = {Kind.NAME: "Ana", Kind.ORDER_ID: "4021", Kind.EMAIL: "ana@example.com"}
     assert Wish(1, found=values).values_for(template) == {Kind.NAME: "Ana"}
     assert Wish(1, fields=values).values_for(template) == {Kind.NAME: "Ana", Kind.ORDER_ID: "4021"}
+
+
+def test_near_duplicates_merge_into_their_cleanest_wording():
+    replies = [
+        *["i dont see the recieved parcel"] * 3,
+        "Okay, I do not see a received parcel.",
+        "I don't see the received parcel .",
+    ]
+    [template] = library(*replies, "I don't see the received parcel.")
+    assert (template.text, template.count) == ("I don't see the received parcel.", 6)
+    assert {template_id(reply) for reply in replies} <= {template.id, *template.variants}
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "I can not refund it.",
+        "I can refund them.",
+        "Can I refund it?",
+        "I can refund it, <NAME>.",
+        "I can't refund it.",
+    ],
+)
+def test_replies_that_say_different_things_stay_apart(other):
+    assert len(library("I can refund it.", other)) == 2
+
+
+def test_a_template_keeps_its_id_when_another_wording_becomes_commoner():
+    [first] = library("Please hold the line.")
+    replies = [Message(Role.AGENT, text) for text in ("Please hold the line.", *["Hold the line."] * 5)]
+    assert [template.id for template in mine(replies, [], {first.id})] == [first.id]
+
+
+@pytest.mark.parametrize(
+    ("written", "offered"),
+    [
+        ("<USERNAME> Sorry about that! <AGENT_NAME>", "Sorry about that!"),
+        ("We are on it. - <AGENT_NAME>", "We are on it."),
+        ("Safe travels 😊 <AGENT_NAME> <DATE>", "Safe travels 😊"),
+        ("Hi, my name is <AGENT_NAME>", "Hi, my name is <AGENT_NAME>"),
+        ("yes i can , one moment", "Yes I can, one moment"),
+    ],
+)
+def test_a_template_has_no_handle_or_signature_and_has_its_capitals(written, offered):
+    [template] = library(written)
+    assert template.text == offered
+    assert template.id in ids_of(written)

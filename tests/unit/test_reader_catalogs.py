@@ -18,9 +18,9 @@ def test_a_plain_table_has_its_other_columns_as_attributes():
 
 
 def test_columns_can_be_mapped_or_set_aside():
-    table = "Nummer,Artikel,Marge\n1,Kanne,0.4"
-    assert "not known: Nummer, Artikel, Marge" in read(table, read_items)[1][0]
-    assert products(table, columns={"Nummer": "id", "Artikel": "title", "Marge": "ignore"}) == [Product("1", "Kanne")]
+    table = "Nummer,Artikel,Spanne\n1,Kanne,0.4"
+    assert "not known: Nummer, Artikel, Spanne" in read(table, read_items)[1][0]
+    assert products(table, columns={"Nummer": "id", "Artikel": "title", "Spanne": "ignore"}) == [Product("1", "Kanne")]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from functools import cache
 
 import msgspec
@@ -64,6 +65,9 @@ def store(chunk: Chunk, installation: Installation) -> None:
 def give_way() -> None:
     """Live traffic on the same machine comes first."""
     os.nice(19)
+    if hasattr(os, "SCHED_IDLE"):  # With this, Linux also takes its core away the moment that another process wakes.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
 def _start() -> None:

@@ -24,6 +24,11 @@ def phrases_of(text: str) -> Array:
     return np.array(sorted(hashes), dtype=np.uint32)
 
 
+def worth(phrases: Sequence[Array]) -> Array:
+    """Of foreseeing each reply. One of under four words, and so of under ten n-grams, saves little typing."""
+    return np.array([1 if len(row) >= 10 else 0.25 for row in phrases], dtype=np.float32)
+
+
 def overlaps(phrases: Sequence[Array]) -> Array:
     """For each two replies, the n-grams that they share, as a share of the longer's."""
     sizes = np.array([len(row) for row in phrases])

@@ -27,8 +27,8 @@ REPLY_GRAPH = "reply_tower.onnx"
 
 Tower = Callable[..., Array]
 
-_SHORTLIST = 64
-_SHARPNESS = 0.45
+_SHORTLIST = 96
+_SHARPNESS = 0.55
 """Below 1, so that the consensus is that of many replies and not of the first few."""
 _BLANK_DISCOUNT = 0.7
 """For each placeholder that the agent would have to fill."""
@@ -61,8 +61,10 @@ class Config(Struct):
 class TurnModel:
     def __init__(self, bundle: Bundle, encoder: Encoder, towers: tuple[Tower, Tower] | None = None) -> None:
         """`towers` stand in for the bundle's graphs, which take seconds to export."""
-        self._config, self._arrays = _, arrays = unpack(bundle, PART, Config)
-        self._context_tower, self._reply_tower = towers or (Graph(bundle[CONTEXT_GRAPH]), Graph(bundle[REPLY_GRAPH]))
+        self._config, arrays = unpack(bundle, PART, Config)
+        self._arrays = arrays
+        self._context_tower: Tower = towers[0] if towers else Graph(bundle[CONTEXT_GRAPH])
+        self._reply_tower: Tower = towers[1] if towers else Graph(bundle[REPLY_GRAPH])
         inputs = Inputs(arrays["mean"], arrays["whitening"])
         self._meaning_width = encoder.width
         self._echo_width = min(ECHO_WIDTH, encoder.width)
@@ -169,9 +171,10 @@ class TurnModel:
         strange = self.familiarity(messages) < calibration.familiarity
         if strange and wish.min_confidence is None:
             return
-        chances = np.exp(_SHARPNESS * (scores - scores[0]))
+        phrases = library.phrases(rows)
+        chances = np.exp(_SHARPNESS * (scores - scores[0])) * consensus.worth(phrases)
         chances /= chances.sum()
-        overlaps = consensus.overlaps(library.phrases(rows))
+        overlaps = consensus.overlaps(phrases)
         slope, intercept = calibration.confidence
         confidences = sigmoid(slope * np.log(overlaps @ chances + 1e-9) + intercept) * (
             _STRANGE_DISCOUNT if strange else 1
