@@ -17,7 +17,7 @@ from workers.holdout import record_of, training_chats
 from workers.installation import Installation
 from workers.models import PAPER, ranker_class
 from workers.ranker import dual_encoder_training, turn_training
-from workers.ranker.examples import agent_turns, stored_pairs
+from workers.ranker.examples import agent_replies, stored_pairs
 from workers.ranker.library import mine
 from workers.recommender_training import train_recommender
 
@@ -27,8 +27,8 @@ _NO_CHATS = "there are no chats to learn from; load some with `cuecard ingest PA
 
 def train(installation: Installation, stages: Collection[Stage], method: str) -> Iterator[str]:
     """Train `stages`, or if none is named every one that has data. Yields a line about each."""
-    trainer = _Trainer(installation, method)
     wanted = [stage for stage in _MODELS if stage in stages or not stages]
+    trainer = _Trainer(installation, method, tunes=Stage.RANKER in wanted and method != PAPER)
     lacks = {stage: cause for stage in wanted if (cause := trainer.lack(stage))}
     if lacks and (stages or len(lacks) == len(wanted)):
         if _NO_CHATS in lacks.values():
@@ -49,8 +49,9 @@ def train(installation: Installation, stages: Collection[Stage], method: str) ->
 
 
 class _Trainer:
-    def __init__(self, installation: Installation, method: str) -> None:
-        self._installation, self._method = installation, method
+    def __init__(self, installation: Installation, method: str, tunes: bool) -> None:
+        """`tunes` adapts the encoder to the chats, for the ranker and for a classifier that then shares it."""
+        self._installation, self._method, self._tunes = installation, method, tunes
         self._catalog = Catalog(installation.database)
 
     def lack(self, stage: Stage) -> str | None:
@@ -63,8 +64,7 @@ class _Trainer:
         if stage is Stage.CLASSIFIER:
             types = {chat.issue_type for chat in chats}
             return None if len(types) >= 2 else "it needs chats with at least two different values of issue_type"
-        examples = stored_pairs(chats) if self._method == PAPER else agent_turns(chats, with_parts=True)
-        if mine((example.reply for example in examples), chats):
+        if mine((pair.reply for pair in stored_pairs(chats)) if self._method == PAPER else agent_replies(chats), chats):
             return None
         return "it needs chats with agent replies that are safe to show to another customer"
 
@@ -114,9 +114,13 @@ class _Trainer:
 
     @cached_property
     def _encoder_files(self) -> dict[str, bytes]:
-        from workers.encoder.pretrained import encoder_files  # Seconds to import, and a recommender needs none of it.
+        # These take seconds to import, and a recommender needs neither.
+        from workers.encoder.pretrained import encoder_files
+        from workers.ranker.encoder_tuning import is_worth_tuning, tune
 
-        return encoder_files(self._installation.settings.encoder)
+        files = encoder_files(self._installation.settings.encoder)
+        chats = turn_training.without_calibration_chats(self._chats_for(Stage.RANKER))
+        return tune(chats, files, Encoder(files)) if self._tunes and is_worth_tuning(chats) else files
 
     @cached_property
     def _encoder(self) -> Encoder:

@@ -1,10 +1,15 @@
+import json
+
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shared.chat import Chat, Message
 from shared.errors import SetupError
+from workers import sample_shop
 from workers.encoder import CONFIG, GRAPH, MAX_TOKENS, TOKENIZER, WEIGHTS, Encoder
 from workers.encoder.buckets import PADDING, SHAPES, Shape, batches, padded, shape_of
 from workers.encoder.cache import TextCache
@@ -13,6 +18,7 @@ from workers.encoder.module import load_module
 from workers.encoder.out_of_memory import splitting
 from workers.encoder.pretrained import encoder_files
 from workers.encoder.tokens import Tokenizer
+from workers.ranker.encoder_tuning import is_worth_tuning, tune
 
 TEXTS = ["where is my refund", "my <PRODUCT> arrived cracked", "", "hello there", "i cannot log in", "long " * 900]
 
@@ -112,3 +118,13 @@ def test_a_batch_is_halved_until_it_fits_in_memory(error):
 def test_an_error_that_splitting_cannot_cure_is_raised(room, cause):
     with pytest.raises(RuntimeError, match=cause):
         splitting(with_room_for(room, RuntimeError(cause)), [[1], [2]])
+
+
+def test_tuning_changes_only_the_upper_layers_and_the_result_serves(files):
+    chats = [Chat(b"", [Message(m.role, m.text) for m in chat.messages]) for chat in sample_shop.chats(12)]
+    tuned = tune(chats, files, Encoder(files))
+    before, after = (safetensors.numpy.load(bundle[WEIGHTS]) for bundle in (files, tuned))
+    changed = {name.split(".")[2] for name in before if not np.array_equal(before[name], after[name])}
+    assert changed == {str(json.loads(files[CONFIG])["num_hidden_layers"] - 1)}
+    assert np.linalg.norm(Encoder(tuned).encode(["where is my order"])) == pytest.approx(1, abs=0.01)
+    assert not is_worth_tuning(chats)

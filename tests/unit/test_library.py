@@ -4,6 +4,7 @@ from shared.chat import Chat, Message, Role
 from shared.placeholders import Kind
 from workers.ranker import Wish
 from workers.ranker.library import ids_of, mine, template_id
+from workers.ranker.wording import as_one
 
 
 def library(*replies, user=None):
@@ -94,3 +95,9 @@ def test_a_template_has_no_handle_or_signature_and_has_its_capitals(written, off
     [template] = library(written)
     assert template.text == offered
     assert template.id in ids_of(written)
+
+
+def test_a_turns_messages_are_joined_as_sentences_and_half_sentences_are_left_out():
+    turn = ["Thank you", "Can I have your name", "And your email and", "Phone number", "please"]
+    assert as_one(turn) == "Thank you. Can I have your name? And your email and Phone number please"
+    assert library("May I have your name and", "Here is what I found:") == []

@@ -69,6 +69,6 @@ def test_the_second_pass_learns_that_an_agent_keeps_their_habits():
 
     turns = np.array([evidence("One moment, please.", [neat, loose]), evidence("one moment", [loose, neat])] * 20)
     trial = Trial(turns, np.full(2, 0.5), np.array([True, False]), np.full(2, 0.5), np.ones(2))
-    weights = np.array([1, *calibrate([trial]).second_pass])
+    weights = np.array([1, *calibrate(trial).second_pass])
     assert (evidence("hang on", [neat, loose]) @ weights).argmax() == 1
     assert (evidence("Hang on.", [neat, loose]) @ weights).argmax() == 0

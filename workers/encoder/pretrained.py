@@ -1,5 +1,7 @@
 """Fetching a pretrained encoder and turning it into bundle files, so that serving needs no model hub."""
 
+from typing import Any
+
 import safetensors.torch
 import torch
 import transformers
@@ -25,12 +27,17 @@ def encoder_files(name: str) -> dict[str, bytes]:
         raise SetupError(
             f"cannot load the encoder {name} ({cause}); set CUECARD_ENCODER to a Hugging Face model or a folder"
         ) from None
+    return files_of(tokenizer.backend_tokenizer.to_str().encode(), transformer)
+
+
+def files_of(tokenizer: bytes, transformer: Any) -> dict[str, bytes]:
+    transformer.set_attn_implementation("eager")  # The others export to slower graphs.
     ids = torch.ones(3, 7, dtype=torch.long)
     graph = to_onnx(MeanPooled(transformer), {"ids": ids, "mask": ids.clone()}, dynamic_axes=2)
     quantize(graph)
     weights = {key: tensor.half().contiguous() for key, tensor in transformer.state_dict().items()}
     return {
-        TOKENIZER: tokenizer.backend_tokenizer.to_str().encode(),
+        TOKENIZER: tokenizer,
         GRAPH: graph.SerializeToString(),
         CONFIG: transformer.config.to_json_string().encode(),
         WEIGHTS: safetensors.torch.save(weights),

@@ -7,6 +7,7 @@ from shared.chat import Chat, Message, Role, merged, spoken, turns
 from shared.progress import progress
 from workers.classifier import Classifier, verdicts
 from workers.ranker import Context
+from workers.ranker.wording import as_one
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,15 @@ def agent_turns(chats: Iterable[Chat], with_parts: bool = False) -> Iterator[Exa
                 yield Example(dialog, start, merged(turn))
                 if with_parts and len(turn) > 1:
                     yield from (Example(dialog, start + n, merged([part])) for n, part in enumerate(turn))
+
+
+def agent_replies(chats: Iterable[Chat]) -> Iterator[Message]:
+    """What the default's library is mined from: each turn as one text, and each message of a longer one."""
+    for chat in chats:
+        for _, turn in turns(chat.messages):
+            if turn[0].role is Role.AGENT:
+                yield Message(Role.AGENT, as_one([message.text for message in turn]), merged(turn).foreign)
+                yield from turn if len(turn) > 1 else ()
 
 
 def stored_pairs(chats: Iterable[Chat]) -> Iterator[Example]:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from shared.chat import WORD, Anonymized, Chat, Message, Role, words
 from shared.lexicon import Trait, fold, traits
 from shared.placeholders import PLACEHOLDER, Kind
-from workers.ranker.wording import gist, tidied, typos
+from workers.ranker.wording import gist, is_cut_off, tidied, typos
 
 SEVERAL_CHATS = 3
 
@@ -71,7 +71,8 @@ def mine(replies: Iterable[Message], chats: Sequence[Chat], known_ids: Collectio
     groups: defaultdict[str, list[Message]] = defaultdict(list)
     for reply in replies:
         if len(reply.text) <= _LONGEST and any(map(str.isalpha, PLACEHOLDER.sub("", reply.text))):
-            groups[gist(tidied(reply.text))].append(reply)
+            if not is_cut_off(text := tidied(reply.text)):
+                groups[gist(text)].append(reply)
     safe = SafeWords(chats)
     return [template for group in groups.values() if (template := _template(group, safe, known_ids))]
 

@@ -50,8 +50,8 @@ def try_out(model: TurnModel, contexts: Sequence[Context], replies: Sequence[Ano
     )
 
 
-def calibrate(trials: Sequence[Trial]) -> Calibration:
-    evidence, confidences, fits, best, familiarity = (np.concatenate(parts) for parts in zip(*trials, strict=True))
+def calibrate(trial: Trial) -> Calibration:
+    evidence, confidences, fits, best, familiarity = trial
     weights = _second_pass(evidence)
     score = _platt((evidence[:, :2] @ weights).ravel(), np.tile([True, False], len(evidence)))
     slope, intercept = _platt(logit(confidences), fits)

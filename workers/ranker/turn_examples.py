@@ -13,6 +13,7 @@ from workers.encoder import Encoder
 from workers.fitting import best_device
 from workers.ranker.examples import agent_turns, contexts
 from workers.ranker.turn_inputs import WINDOW, Inputs, speakers
+from workers.ranker.turn_network import ContextTower, ReplyTower
 
 _NEGATIVES = 512
 _INPUT_DROPOUT = 0.3
@@ -46,6 +47,12 @@ class Examples:
         # On a CPU, drawing a mask for every input would take a third of the training.
         kept = torch.rand(_MASKS, self.table.shape[1], generator=torch.Generator().manual_seed(0)) > _INPUT_DROPOUT
         self._masks = self._tensor(kept / (1 - _INPUT_DROPOUT))
+
+    def new_towers(self) -> nn.ModuleDict:
+        width = self.table.shape[1]
+        return nn.ModuleDict({"context": ContextTower(width, self.issue_types), "reply": ReplyTower(width)}).to(
+            self.device
+        )
 
     def loss(self, towers: nn.ModuleDict, batch: Tensor, among: Tensor) -> Tensor:
         """Find each context's reply among the batch's and a random sample of those in `among`."""

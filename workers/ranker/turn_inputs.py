@@ -51,12 +51,15 @@ class Inputs:
 
     def of(self, texts: Sequence[str], vectors: Array) -> Array:
         meaning = unit(self.whitened(vectors)) * (math.sqrt(len(self.mean)) / 2)
-        style = np.array([_style(text) for text in texts], dtype=np.float32).reshape(-1, STYLE_WIDTH)
-        return np.hstack([meaning, 2 * style])
+        return np.hstack([meaning, styles(texts)])
 
 
 def speakers(window: Sequence[Message]) -> list[int]:
     return [START, *(CUSTOMER if message.role is Role.CUSTOMER else AGENT for message in window)]
+
+
+def styles(texts: Sequence[str]) -> Array:
+    return 2 * np.array([_style(text) for text in texts], dtype=np.float32).reshape(-1, STYLE_WIDTH)
 
 
 def _style(text: str) -> list[float]:

@@ -32,8 +32,8 @@ _SHARPNESS = 0.55
 """Below 1, so that the consensus is that of many replies and not of the first few."""
 _BLANK_DISCOUNT = 0.7
 """For each placeholder that the agent would have to fill."""
-_REWORDS = 0.7
-"""The cosine from which a suggestion only rewords another, or what the agent has just said."""
+_REWORDS, _REPEATS = 0.45, 0.6
+"""The cosines from which a suggestion only rewords another, and from which it repeats what the agent has said."""
 _JUST_SAID = 2
 """The agent's latest messages, which are not offered again."""
 _STRANGE_DISCOUNT = 0.1
@@ -184,7 +184,7 @@ class TurnModel:
         templates = [library.templates[row] for row in rows.tolist()]
         meanings = unit(library.vectors[rows, -self._echo_width :])
         just_said = [message.text for message in messages[-WINDOW:] if message.role is Role.AGENT][-_JUST_SAID:]
-        repeats = (meanings @ unit(self._meanings(just_said)[:, : self._echo_width]).T >= _REWORDS).any(axis=1)
+        repeats = (meanings @ unit(self._meanings(just_said)[:, : self._echo_width]).T >= _REPEATS).any(axis=1)
         appeal = np.array([_appeal(template, wish) for template in templates]) * ~repeats * (confidences >= floor)
         ceiling = 1.0
         for place in consensus.choose(overlaps, meanings @ meanings.T >= _REWORDS, chances, appeal):

@@ -1,4 +1,4 @@
-"""Training the default ranker: several pairs of towers, each of which leaves out other chats to be calibrated on."""
+"""Training the default ranker: a committee of towers, the first of which leaves out chats to be calibrated on."""
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
@@ -17,7 +17,7 @@ from workers.encoder import Encoder
 from workers.encoder.export import to_onnx
 from workers.fitting import fit, seeded, steps_for
 from workers.ranker.consensus import phrases_of
-from workers.ranker.examples import agent_turns, contexts
+from workers.ranker.examples import agent_replies, agent_turns, contexts
 from workers.ranker.index import cluster
 from workers.ranker.library import mine
 from workers.ranker.meaning import Meanings
@@ -26,7 +26,7 @@ from workers.ranker.turn_calibration import calibrate, try_out
 from workers.ranker.turn_examples import Examples
 from workers.ranker.turn_inputs import WINDOW
 from workers.ranker.turn_model import CONTEXT_GRAPH, PART, REPLY_GRAPH, Calibration, Config, Tower, TurnModel
-from workers.ranker.turn_network import Committee, ContextTower, ReplyTower
+from workers.ranker.turn_network import Committee
 from workers.vocabulary import Vocabulary, inverse_frequency, recurring
 
 _WEIGHTS = "towers.safetensors"
@@ -34,7 +34,7 @@ _EPOCHS = 12
 _MEMBERS, _FEWER_MEMBERS = 4, 2
 _WORTH_MORE_MEMBERS = range(600, 4000)
 """Training steps. With fewer there is too little to learn, and with more, members agree and each takes minutes."""
-_FOLD_CHATS = 600
+_CALIBRATION_CHATS = 1000
 _TOWER_CHATS = 60_000
 """The towers learn from the newest so many, which bounds their time and memory. The library is mined from all."""
 _TOPICS = 512
@@ -46,21 +46,24 @@ def train(
 ) -> dict[str, bytes]:
     """`known_ids` are of the templates that supervisors may have seen, which then keep their wording."""
     trainer = _Trainer(recent := chats[-_TOWER_CHATS:], encoder, classifier)
-    fold = min(len(recent) // 10, _FOLD_CHATS)
+    seen, calibration = without_calibration_chats(recent), Calibration()
     many = steps_for(len(trainer.examples.chat_of), _EPOCHS) in _WORTH_MORE_MEMBERS
-    members, trials = [], []
     with seeded():
-        for number in range((_MEMBERS if many else _FEWER_MEMBERS) if fold else 1):
-            stop = len(recent) - number * fold
-            members.append(towers := trainer.learn(range(stop - fold, stop), f"Training ranker {number + 1}"))
-            unseen, others = list(agent_turns(recent[stop - fold : stop])), [*recent[: stop - fold], *recent[stop:]]
-            if unseen:
-                files = trainer.library(alone := Committee([towers]), others, Calibration())
-                model = TurnModel(files, encoder, (_as_tower(alone.context), _as_tower(alone.reply)))
-                replies, meanings = [turn.reply.text for turn in unseen], Meanings(encoder, trainer.examples.inputs)
-                trials.append(try_out(model, list(contexts(unseen, classifier)), replies, meanings))
-        committee, calibration = Committee(members), calibrate(trials) if trials else Calibration()
+        members = [trainer.learn(len(seen), "Training ranker 1")]
+        if unseen := list(agent_turns(recent[len(seen) :])):
+            files = trainer.library(alone := Committee(members), seen, calibration)
+            model = TurnModel(files, encoder, (_as_tower(alone.context), _as_tower(alone.reply)))
+            replies, meanings = [turn.reply.text for turn in unseen], Meanings(encoder, trainer.examples.inputs)
+            calibration = calibrate(try_out(model, list(contexts(unseen, classifier)), replies, meanings))
+            for number in range(2, (_MEMBERS if many else _FEWER_MEMBERS) + 1):
+                members.append(trainer.learn(len(recent), f"Training ranker {number}"))
+        committee = Committee(members)
         return trainer.library(committee, chats, calibration, known_ids) | trainer.graphs(committee)
+
+
+def without_calibration_chats(chats: Sequence[Chat]) -> Sequence[Chat]:
+    """Neither the encoder nor the first pair of towers may learn from the rest."""
+    return chats[: len(chats) - min(len(chats[-_TOWER_CHATS:]) // 10, _CALIBRATION_CHATS)]
 
 
 class _Trainer:
@@ -68,13 +71,11 @@ class _Trainer:
         self._chats, self._encoder = chats, encoder
         self.examples = Examples(chats, encoder, classifier)
 
-    def learn(self, left_out: range, title: str) -> nn.ModuleDict:
-        examples, width = self.examples, self.examples.table.shape[1]
-        among = ((examples.chat_of < left_out.start) | (examples.chat_of >= left_out.stop)).nonzero()[:, 0]
-        among = among if len(among) else torch.arange(len(examples.chat_of))
-        towers = nn.ModuleDict({"context": ContextTower(width, examples.issue_types), "reply": ReplyTower(width)})
-        towers.to(examples.device)
-        fit(towers, lambda batch: examples.loss(towers, among[batch], among), len(among), _EPOCHS, 0.3, title)
+    def learn(self, chats: int, title: str) -> nn.ModuleDict:
+        """From so many of the first chats; or from all, if those have no reply."""
+        examples, towers = self.examples, self.examples.new_towers()
+        among = torch.arange(int((examples.chat_of < chats).sum()) or len(examples.chat_of))
+        fit(towers, lambda batch: examples.loss(towers, batch, among), len(among), _EPOCHS, 0.3, title)
         return towers.cpu()
 
     def library(
@@ -86,7 +87,7 @@ class _Trainer:
     ) -> dict[str, bytes]:
         """All of a model but its graphs, mined from `chats`. The committee is compressed to suit it."""
         examples = self.examples
-        templates = mine((turn.reply for turn in agent_turns(chats, with_parts=True)), chats, known_ids)
+        templates = mine(agent_replies(chats), chats, known_ids)
         texts = [template.text for template in templates]
         committee.compress(self._inputs(texts[:: len(texts) // 20_000 + 1]))
         with torch.no_grad():

@@ -1,6 +1,8 @@
 """Making a mined reply fit to send again, and telling when two replies are one."""
 
+import itertools
 import re
+from collections.abc import Sequence
 
 from shared.chat import Anonymized, words
 from shared.lexicon import word_set
@@ -10,6 +12,11 @@ _HANDLES = re.compile(r"^(?:\s*\.?<USERNAME>)+[\s,:]*")
 _SIGNATURE = re.compile(r"(?:(?<=[^\w\s,])|(?<=[^\w\s,]\s)|\s[-~^*/]|(?<=\w\s\s))\s*<AGENT_NAME>(?:\s+<DATE>)?\s*$")
 _LOOSE_MARK = re.compile(r" (?=[,.?!](?: |$))")
 _LONE_I = re.compile(r"(?<![\w.'’-])i(?=['’](?:m|ll|ve|d)\b| \w)")
+_OPEN_END = re.compile(r"[\w>]\Z")
+_QUESTION = re.compile(
+    r"(?:^|[.!,] )(?:(?:can|could|may|would|do|did|are|is) (?:i|you|there|it)|what|how|when)\b[^.!?]*$", re.I
+)
+_CUT_OFF = re.compile(r"(?:\b(?:and|or|but|the|an|your|our|because)|[,:(])\s*$")
 _SPELLED_OUT = {
     "ok": "okay",
     "thanks": "thank you",
@@ -40,6 +47,19 @@ def tidied(text: str) -> Anonymized:
     text = _LOOSE_MARK.sub("", " ".join(_SIGNATURE.sub("", _HANDLES.sub("", text)).rstrip(" -~^*").split()))
     text = _LONE_I.sub("I", text)
     return Anonymized(text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text)
+
+
+def as_one(messages: Sequence[str]) -> Anonymized:
+    """An agent's consecutive messages as one text. Sending a message ended a sentence, so a mark must now."""
+    parts = [message.strip() for message in messages]
+    for place, (part, following) in enumerate(itertools.pairwise(parts)):
+        if _OPEN_END.search(part) and following[:1].isupper() and not is_cut_off(part):
+            parts[place] += "?" if _QUESTION.search(part) else "."
+    return Anonymized(" ".join(parts))
+
+
+def is_cut_off(text: str) -> bool:
+    return bool(_CUT_OFF.search(text[-12:]))
 
 
 def gist(text: str) -> str:
