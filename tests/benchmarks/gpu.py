@@ -29,6 +29,7 @@ from workers.encoder.module import load_module
 from workers.encoder.pretrained import encoder_files
 from workers.ranker import Context, Wish, dual_encoder_training, turn_training
 from workers.ranker.dual_encoder import RetrieveAndRank
+from workers.ranker.encoder_tuning import tune
 from workers.ranker.examples import agent_turns
 from workers.ranker.turn_model import TurnModel
 
@@ -77,7 +78,7 @@ def picks(classifier, ranker, chats):
     scores = ranker.score(contexts, candidates)
     return {
         "issue type": [verdict.probabilities.index(max(verdict.probabilities)) for verdict in named],
-        "first suggestion": [row[0].template.id for row in ranker.suggest(contexts, [Wish(1, 0)] * len(turns))],
+        "first suggestion": [row[0].template.id if row else "" for row in ranker.suggest(contexts, [Wish(1, 0)] * len(turns))],
         "best candidate": [int(row.argmax()) for row in scores],
         "real reply's rank": [int((row > row[0]).sum()) for row in scores],
     }
@@ -182,7 +183,9 @@ def main(paths, name):
     encoders = {"GPU": Encoder(files, network), "CPU": Encoder(files, CpuNetwork(files[GRAPH]))}
     compared = encoders | {"fp32": Encoder(files, partial(unpadded, module))}
     report_neighbours({name: unit(encoder.encode(texts).astype(np.float32)) for name, encoder in compared.items()})
-    report_answers(encoders, chats)
+    tuned, seconds = timed(tune, chats[: len(chats) * 4 // 5], files, encoders["GPU"])
+    click.echo(f"\nthe encoder is tuned in {seconds:.0f} s")
+    report_answers({"GPU": Encoder(tuned), "CPU": Encoder(tuned, CpuNetwork(tuned[GRAPH]))}, chats)
 
 
 if __name__ == "__main__":
