@@ -78,7 +78,9 @@ def picks(classifier, ranker, chats):
     scores = ranker.score(contexts, candidates)
     return {
         "issue type": [verdict.probabilities.index(max(verdict.probabilities)) for verdict in named],
-        "first suggestion": [row[0].template.id if row else "" for row in ranker.suggest(contexts, [Wish(1, 0)] * len(turns))],
+        "first suggestion": [
+            row[0].template.id if row else "" for row in ranker.suggest(contexts, [Wish(1, 0)] * len(turns))
+        ],
         "best candidate": [int(row.argmax()) for row in scores],
         "real reply's rank": [int((row > row[0]).sum()) for row in scores],
     }
