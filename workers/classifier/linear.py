@@ -38,7 +38,7 @@ def readable(messages: Sequence[Message]) -> list[Message]:
 
 
 class Features:
-    """A chat as sparse tf-idf and two dense vectors: what the customer opened with, and all that was said."""
+    """A chat as sparse tf-idf and three dense vectors: the customer's opening, the mean of all, and what stands out."""
 
     def __init__(self, encoder: Encoder, vocabulary: Vocabulary, idf: Array, mean: Array) -> None:
         self._encoder, self._idf, self._mean = encoder, idf, mean
@@ -57,7 +57,10 @@ class Features:
             term_ids, lengths = zip(*parsed[start:end], strict=True)
             ids, counts = np.unique(np.concatenate(term_ids), return_counts=True)
             weights = unit((1 + np.log(counts, dtype=np.float32)) * self._idf[ids])
-            pooled = unit(_pooling(messages, np.array(lengths)) @ vectors[start:end])
+            said = vectors[start:end]
+            pooled = unit(
+                np.vstack([_pooling(messages, np.array(lengths)) @ said, said.max(axis=0) + said.min(axis=0)])
+            )
             features.append((ids, weights, _VECTOR_WEIGHT * pooled.ravel()))
             start = end
         return features
@@ -73,7 +76,8 @@ class LinearClassifier:
 
     def classify(self, conversations: Sequence[Sequence[Message]]) -> list[Verdict]:
         rows = self._features.of(conversations)
-        scores = np.array([weights @ self._sparse[ids] + dense @ self._dense for ids, weights, dense in rows])
+        width = len(self._dense)  # A model from 0.1.0 has no weights for the third vector.
+        scores = np.array([weights @ self._sparse[ids] + dense[:width] @ self._dense for ids, weights, dense in rows])
         scores += self._bias
         chances = softmax(self._config.sharpness * type_scores(scores, self._membership))
         return [self._verdict(*row) for row in zip(chances, scores[:, chances.shape[1] :], strict=True)]

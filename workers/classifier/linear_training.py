@@ -19,6 +19,9 @@ from workers.vocabulary import Vocabulary, inverse_frequency, recurring
 
 _MAX_TERMS = 100_000
 _REGULARIZATION = 60
+_FEW_ROWS = 6000
+"""Up to here, least squares errs in other places than logistic regression does, and their sum beats both."""
+_RIDGE, _RIDGE_WEIGHT = 0.3, 8
 _UNSEEN = -30.0
 """The score of a class that no training row has."""
 
@@ -46,7 +49,11 @@ def train(chats: Sequence[Chat], encoder: Encoder) -> dict[str, bytes]:
 
     def fit(rows: Array) -> tuple[Array, Array]:
         fitted = [_fit(matrix[rows], labels[rows], count) for labels, count in progress(heads, "Fitting", "heads")]
-        return np.hstack([weights for weights, _ in fitted]), np.hstack([bias for _, bias in fitted])
+        weights, bias = np.hstack([weights for weights, _ in fitted]), np.hstack([bias for _, bias in fitted])
+        if len(views) <= _FEW_ROWS:
+            targets = np.hstack([np.eye(count, dtype=np.float32)[labels[rows]] for labels, count in heads])
+            weights += _RIDGE_WEIGHT * _ridge(matrix[rows], targets, len(vocabulary))
+        return weights, bias
 
     def scores_for(held_out: Array) -> Array:
         weights, bias = fit(~held_out)
@@ -63,6 +70,14 @@ def _matrix(features: Features, views: Sequence[Sequence[Message]], term_count: 
     starts = np.cumsum([0, *map(len, ids)])
     tf_idf = sparse.csr_array((np.concatenate(weights), np.concatenate(ids), starts), (len(views), term_count))
     return sparse.hstack([tf_idf, sparse.csr_array(np.array(dense))], format="csr", dtype=np.float32)
+
+
+def _ridge(matrix: sparse.csr_array, targets: Array, term_count: int) -> Array:
+    """Solved in the dual, as there are fewer rows than features."""
+    tf_idf, dense = matrix[:, :term_count], matrix[:, term_count:].toarray()
+    gram = (tf_idf @ tf_idf.T).toarray() + dense @ dense.T + _RIDGE * np.eye(len(dense), dtype=np.float32)
+    weights: Array = matrix.T @ np.linalg.solve(gram, targets)
+    return weights
 
 
 def _fit(matrix: sparse.csr_array, labels: Array, count: int) -> tuple[Array, Array]:

@@ -27,12 +27,12 @@ REPLY_GRAPH = "reply_tower.onnx"
 
 Tower = Callable[..., Array]
 
-_SHORTLIST = 96
-_SHARPNESS = 0.55
+_SHORTLIST = 160
+_SHARPNESS = 0.65
 """Below 1, so that the consensus is that of many replies and not of the first few."""
 _BLANK_DISCOUNT = 0.7
 """For each placeholder that the agent would have to fill."""
-_REWORDS, _REPEATS = 0.45, 0.6
+_REWORDS, _REPEATS = 0.5, 0.7
 """The cosines from which a suggestion only rewords another, and from which it repeats what the agent has said."""
 _JUST_SAID = 2
 """The agent's latest messages, which are not offered again."""
