@@ -70,13 +70,13 @@ def run_worker(installation: Installation, roles: Collection[Stage], backfills: 
 
     app = celery_app(url, topology.BACKFILL if backfills else topology.NO_TASKS)
     if backfills:
-        from workers.backfill import local, tasks
+        from workers.backfill import tasks
 
         tasks.register(app, installation)
         installation.current_anonymizer()
         signals.worker_ready.connect(on_ready, weak=False)
         if not roles:
-            local.give_way()
+            tasks.give_way()
     app.steps["worker"].add(LiveTraffic)
     signals.worker_shutting_down.connect(on_signal, weak=False)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Any receiver keeps Celery off our handlers.

@@ -9,6 +9,7 @@ from ingest.following import CurrentAnonymizer
 from ingest.stage import IngestStage
 from shared.jobs import Stage
 from shared.settings import DEFAULT_RETENTION_DAYS, Settings
+from shared.store.backfills import Backfills
 from shared.store.database import Database
 from shared.store.decisions import Decisions
 from shared.store.dialogs import Dialogs
@@ -82,6 +83,7 @@ class Installation:
 
     def tidy_conversations(self) -> dict[str, int]:
         """Close some that are idle, and delete some that are past their retention, as also feedback. Counts each."""
+        Backfills(self.database).delete_abandoned()
         days = self.settings.retention_days
         seconds = 86_400 * (DEFAULT_RETENTION_DAYS if days is None else days)
         expired = delete_expired(self.database, seconds, with_inherited=days is not None) if seconds else 0

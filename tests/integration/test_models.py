@@ -57,6 +57,16 @@ def test_senseless_input_gets_no_suggestion_unless_one_is_demanded(trained_shop)
     assert 0 < demanded["suggestions"][0]["confidence"] <= 0.1
 
 
+def test_a_lone_approved_reply_is_sure_only_where_agents_say_such_a_thing(shop_copy):
+    first = shop_copy.pipe({"type": "suggest", "messages": LATE})[0]["suggestions"][0]
+    shop_copy.run("replies", "approve", first["id"])
+    shop_copy.environment["CUECARD_APPROVED_REPLIES_ONLY"] = "true"
+    done = [*ASKED, agent(DRAFTS[0]), customer("Thanks, that's all I needed.")]
+    fitting, other = shop_copy.pipe(*({"type": "suggest", "messages": chat} for chat in (LATE, done)))
+    assert [suggestion["id"] for suggestion in fitting["suggestions"]] == [first["id"]]
+    assert other["suggestions"] == []
+
+
 def test_what_the_agent_has_just_said_is_not_offered_again(trained_shop):
     ask = {"type": "suggest", "top_k": 50, "min_confidence": 0}
     first = trained_shop.pipe(ask | {"messages": LATE})[0]["suggestions"][0]

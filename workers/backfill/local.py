@@ -8,7 +8,6 @@ import threading
 from collections.abc import Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
 from functools import cache
 
 import msgspec
@@ -62,18 +61,9 @@ def store(chunk: Chunk, installation: Installation) -> None:
     store_chunk(chunk, installation.current_anonymizer(), installation.database, installation.keys)
 
 
-def give_way() -> None:
-    """Live traffic on the same machine comes first."""
-    os.nice(19)
-    if hasattr(os, "SCHED_IDLE"):  # With this, Linux also takes its core away the moment that another process wakes.
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-
-
 def _start() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which then ends this process.
     configure_logging(logging.WARNING)
-    give_way()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

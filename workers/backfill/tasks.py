@@ -4,7 +4,9 @@ A chunk is raw text, so it travels encrypted with a secret that is deleted when 
 files still hold after that cannot be read.
 """
 
+import os
 from base64 import urlsafe_b64encode
+from contextlib import suppress
 from functools import lru_cache, partial
 
 import msgspec
@@ -41,6 +43,14 @@ def register(app: Celery, installation: Installation) -> None:
             log.warning("chunk_dropped", exc_info=error)
 
     app.task(store_chunk, name=_TASK, acks_late=True, ignore_result=True, shared=False)
+
+
+def give_way() -> None:
+    """Live traffic on the same machine comes first."""
+    os.nice(19)
+    if hasattr(os, "SCHED_IDLE"):  # With this, Linux also takes its core away the moment that another process wakes.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
 class Dispatcher:

@@ -50,11 +50,9 @@ def ingest(paths: tuple[Path, ...], layout: Layout) -> None:
     from ingest.records import Rejection
     from shared.progress import progress
     from workers.backfill import backfill
-    from workers.backfill.local import give_way
 
     installation, rejections = open_installation(), Rejections()
     chats = progress(read_chats(paths, rejections, layout), "Ingesting", "chats")
-    give_way()
     counts = backfill(chats, installation)
     for number in sorted(counts.failed):
         rejections(Rejection("chat", number, "cuecard failed on it; the log has the cause, under chat_failed"))

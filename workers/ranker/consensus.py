@@ -48,8 +48,8 @@ def overlaps(phrases: Sequence[Array]) -> Array:
 def choose(overlaps: Array, alike: Array, chances: Array, appeal: Array) -> Iterator[int]:
     """Greedily, the candidate that adds most to the expected best overlap with the agent's reply.
 
-    `alike` says which two mean the same, and only one of those is chosen. `chances` are the candidates' of being
-    that reply, and `appeal` discounts each one's gain; 0 rules it out.
+    `overlaps` has a row for each candidate, and a column for each reply that has a chance, the candidates first.
+    Of two that are `alike`, only one is chosen. `appeal` discounts each one's gain; 0 rules it out.
     """
     covered, available = np.zeros_like(chances), appeal > 0
     while available.any():
@@ -57,4 +57,4 @@ def choose(overlaps: Array, alike: Array, chances: Array, appeal: Array) -> Iter
         best = int(np.where(available, gains, -1).argmax())
         yield best
         covered = np.maximum(covered, overlaps[best])
-        available &= (overlaps[best] < _SAME_WORDS) & ~alike[best]
+        available &= (overlaps[best, : len(available)] < _SAME_WORDS) & ~alike[best]

@@ -1,6 +1,7 @@
 """The library as it is served: the mined replies with the supervisors' decisions applied, ready to be searched."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,16 @@ _COUNT_OF_AN_ADDED_REPLY = 3
 """Someone chose it, so it starts ahead of what an agent wrote once."""
 
 
+class Shortlist(NamedTuple):
+    """The likeliest replies to one context."""
+
+    offered: list[Template]
+    vectors: Array
+    scores: Array
+    phrases: list[Array]
+    """These two go on past the offered replies, with any that the agent may say but that may not be suggested."""
+
+
 class ServedLibrary:
     def __init__(
         self,
@@ -25,24 +36,38 @@ class ServedLibrary:
     ) -> None:
         """`arrays` are the mined replies', in the order of their clusters. `embed` gives an added reply its vector."""
         served = curation.apply(mined)
+        # Among a few approved replies the best would always look sure. Confidence needs all that agents say.
+        self._unreviewed = ServedLibrary(mined, arrays, Curation(), embed) if curation.approved_only and mined else None
         self.templates = [template for _, template in served]
         self._places = np.array([place for place, _ in served if place is not None], dtype=np.int64)
         added = [template.text for template in self.templates[len(self._places) :]]
         self._hashes, self._starts = arrays["phrases"], arrays["phrase_starts"]
         self._added_phrases = [phrases_of(text) for text in added]
 
-        self.vectors = np.empty((len(served), arrays["replies"].shape[1]), dtype=np.float32)
-        self.vectors[: len(self._places)] = arrays["replies"][self._places]
+        self._vectors = np.empty((len(served), arrays["replies"].shape[1]), dtype=np.float32)
+        self._vectors[: len(self._places)] = arrays["replies"][self._places]
         if added:
-            self.vectors[len(self._places) :] = embed(added)
+            self._vectors[len(self._places) :] = embed(added)
         # The towers learn how much likelier a reply is in this context than anywhere, so its count is the prior.
         counts = [*(mined[place].count for place in self._places.tolist()), *[_COUNT_OF_AN_ADDED_REPLY] * len(added)]
-        prior = np.log(np.array(counts, dtype=np.float32) / max(1, sum(counts)))
+        prior = np.log(np.array(counts, dtype=np.float32))
         clusters = arrays.get("clusters", np.zeros(len(mined), dtype=np.int32))[self._places]
         # Each added reply is a cluster of its own, so that none hides behind the mean of the others.
-        self.index = Index(self.vectors, prior, np.append(clusters, len(mined) + np.arange(len(added))))
+        self._index = Index(self._vectors, prior, np.append(clusters, len(mined) + np.arange(len(added))))
 
-    def phrases(self, rows: Array) -> list[Array]:
+    def shortlists(self, contexts: Array, count: int) -> list[Shortlist]:
+        own = [
+            Shortlist([self.templates[row] for row in rows.tolist()], self._vectors[rows], scores, self._phrases(rows))
+            for rows, scores in self._index.search(contexts, count)
+        ]
+        if not self._unreviewed:
+            return own
+        return [
+            Shortlist(ours.offered, ours.vectors, np.append(ours.scores, rest.scores), ours.phrases + rest.phrases)
+            for ours, rest in zip(own, self._unreviewed.shortlists(contexts, count), strict=True)
+        ]
+
+    def _phrases(self, rows: Array) -> list[Array]:
         mined = len(self._places)
         return [self._mined_phrases(row) if row < mined else self._added_phrases[row - mined] for row in rows.tolist()]
 

@@ -17,7 +17,7 @@ from workers.ranker import Context, Pick, Wish, consensus
 from workers.ranker.curation import Curation
 from workers.ranker.library import Template
 from workers.ranker.second_pass import Matcher
-from workers.ranker.served import ServedLibrary
+from workers.ranker.served import ServedLibrary, Shortlist
 from workers.ranker.turn_inputs import ECHO_WIDTH, STYLE_WIDTH, WINDOW, Inputs, speakers
 from workers.vocabulary import Vocabulary
 
@@ -100,9 +100,9 @@ class TurnModel:
     def suggest(self, contexts: Sequence[Context], wishes: Sequence[Wish]) -> list[list[Pick]]:
         if not self._library.templates:
             return [[] for _ in contexts]
-        found = self._library.index.search(self._read(contexts), _SHORTLIST)
+        found = self._library.shortlists(self._read(contexts), _SHORTLIST)
         return [
-            list(itertools.islice(self._picks(*best, context.messages, wish), wish.top_k))
+            list(itertools.islice(self._picks(best, context.messages, wish), wish.top_k))
             for best, context, wish in zip(found, contexts, wishes, strict=True)
         ]
 
@@ -166,30 +166,29 @@ class TurnModel:
         last = np.array([len(window) for window in windows], dtype=np.int64)
         return self._context_tower(inputs=inputs, speakers=who, last=last, issue=issue)
 
-    def _picks(self, rows: Array, scores: Array, messages: Sequence[Message], wish: Wish) -> Iterator[Pick]:
-        calibration, library = self._config.calibration, self._library
+    def _picks(self, best: Shortlist, messages: Sequence[Message], wish: Wish) -> Iterator[Pick]:
+        calibration, count = self._config.calibration, len(best.offered)
         strange = self.familiarity(messages) < calibration.familiarity
         if strange and wish.min_confidence is None:
             return
-        phrases = library.phrases(rows)
-        chances = np.exp(_SHARPNESS * (scores - scores[0])) * consensus.worth(phrases)
+        chances = np.exp(_SHARPNESS * (best.scores - best.scores.max())) * consensus.worth(best.phrases)
         chances /= chances.sum()
-        overlaps = consensus.overlaps(phrases)
+        overlaps = consensus.overlaps(best.phrases)[:count]
         slope, intercept = calibration.confidence
-        confidences = sigmoid(slope * np.log(overlaps @ chances + 1e-9) + intercept) * (
-            _STRANGE_DISCOUNT if strange else 1
-        )
+        confidences = sigmoid(slope * np.log(overlaps @ chances + 1e-9) + intercept)
+        confidences *= _STRANGE_DISCOUNT if strange else 1
         floor = calibration.min_confidence if wish.min_confidence is None else wish.min_confidence
 
-        templates = [library.templates[row] for row in rows.tolist()]
-        meanings = unit(library.vectors[rows, -self._echo_width :])
+        meanings = unit(best.vectors[:, -self._echo_width :])
         just_said = [message.text for message in messages[-WINDOW:] if message.role is Role.AGENT][-_JUST_SAID:]
         repeats = (meanings @ unit(self._meanings(just_said)[:, : self._echo_width]).T >= _REPEATS).any(axis=1)
-        appeal = np.array([_appeal(template, wish) for template in templates]) * ~repeats * (confidences >= floor)
+        appeal = (
+            np.array([_appeal(template, wish) for template in best.offered], "f") * ~repeats * (confidences >= floor)
+        )
         ceiling = 1.0
         for place in consensus.choose(overlaps, meanings @ meanings.T >= _REWORDS, chances, appeal):
             ceiling = min(ceiling, float(confidences[place]))  # A list reads best from the surest down.
-            yield Pick(templates[place], ceiling)
+            yield Pick(best.offered[place], ceiling)
 
 
 def _appeal(template: Template, wish: Wish) -> float:
