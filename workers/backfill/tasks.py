@@ -8,6 +8,7 @@ import os
 from base64 import urlsafe_b64encode
 from contextlib import suppress
 from functools import lru_cache, partial
+from pathlib import Path
 
 import msgspec
 from cachetools import TTLCache, cached
@@ -51,6 +52,8 @@ def give_way() -> None:
     if hasattr(os, "SCHED_IDLE"):  # With this, Linux also takes its core away the moment that another process wakes.
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+            if os.getsid(0) == os.getpid():  # Linux may share the CPU among sessions first, and this one is ours.
+                Path("/proc/self/autogroup").write_text("19")
 
 
 class Dispatcher:
