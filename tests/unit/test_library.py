@@ -88,7 +88,7 @@ def test_a_template_keeps_its_id_when_another_wording_becomes_commoner():
         ("We are on it. - <AGENT_NAME>", "We are on it."),
         ("Safe travels 😊 <AGENT_NAME> <DATE>", "Safe travels 😊"),
         ("Hi, my name is <AGENT_NAME>", "Hi, my name is <AGENT_NAME>"),
-        ("yes i can , one moment", "Yes I can, one moment"),
+        ("^ yes i can , one moment", "Yes I can, one moment"),
     ],
 )
 def test_a_template_has_no_handle_or_signature_and_has_its_capitals(written, offered):
