@@ -44,8 +44,8 @@ _SKIPPED = word_set("a an the please")
 
 def tidied(text: str) -> Anonymized:
     """Without the handle of whom it answered or the signature of who wrote it, and with its capitals."""
-    text = _LOOSE_MARK.sub("", " ".join(_SIGNATURE.sub("", _HANDLES.sub("", text)).rstrip(" -~^*").lstrip(" .^*").split()))
-    text = _LONE_I.sub("I", text)
+    text = _SIGNATURE.sub("", _HANDLES.sub("", text)).rstrip(" -~^*").lstrip(" .^*")
+    text = _LONE_I.sub("I", _LOOSE_MARK.sub("", " ".join(text.split())))
     return Anonymized(text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text)
 
 
