@@ -19,7 +19,7 @@ import msgspec
 import psycopg2
 
 from deploy.daemon import Daemon
-from deploy.stack import CUECARD, Stack
+from deploy.stack import CUECARD, Stack, Worker
 from ingest.readers import read_chats
 from tests.support.platform import Platform
 from workers import sample_shop
@@ -151,7 +151,7 @@ def main(paths):
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         stack = Stack(folder)
-        stack.workers = [worker for worker in stack.workers if worker.roles[0] not in ("recommender", "backfill")]
+        stack.workers = [Worker(folder, ["ingest"]), Worker(folder, ["classifier", "ranker"])]
         cleanup.callback(stack.database.erase)
         cleanup.callback(stack.stop)
         stack.start_servers()

@@ -89,7 +89,7 @@ def test_a_chunk_that_comes_twice_counts_once_and_an_earlier_backfills_changes_n
 
 
 def test_any_text_is_stored_as_it_is(installation):
-    texts = ['a "quoted", word', "two\r\nlines\n\\.\nand a \\N", "", "\\t", "it is null", "the café 😊 \t"]
+    texts = ['a "quoted", word', "two\r\nlines\n\\.\nand a \\N", "", "\\t", "\\N", "the café 😊 \t"]
     with Backfills(installation.database).running() as backfill:
         store(installation, Chunk(backfill, 0, [msgspec.convert({"messages": list(map(agent, texts))}, RawChat)]))
     assert [message.text for message in load_chats(installation.database)[0].messages] == texts

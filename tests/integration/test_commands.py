@@ -84,7 +84,7 @@ def test_a_usage_error_is_one_line_too(empty):
     ("program", "unwanted"),
     [
         ("import workers.cli", {"sqlalchemy", "numpy", "celery"}),
-        ("Installation(Settings.from_environment()).pipeline(['ingest']).warm_up()", {"numpy", "onnxruntime"}),
+        ("Installation(Settings.from_environment()).pipeline(['ingest']).warm_up()", {"torch", "onnxruntime"}),
         ("Installation(Settings.from_environment()).pipeline().warm_up()", {"sklearn", "transformers"}),
     ],
 )

@@ -69,7 +69,7 @@ def test_without_a_conversation_id_nothing_is_stored(stage, installation):
 
 def test_any_worker_remembers_a_chats_names_and_none_is_stored(stage, installation):
     stage([request("append", agent("is that zubeldia?"), agent("Your full name, please?"))])
-    other = IngestStage(installation.database, installation.keys, 60)
+    other = IngestStage(installation.database, installation.keys, installation.current_anonymizer, 60)
     other([request("append", customer("quillon zubeldia"), user_id="u-zq2")])
     stage([request("append", agent("i see two for quillon"))])
     assert history(stage) == ["is that <NAME>?", "Your full name, please?", "<NAME>", "i see two for <NAME>"]
@@ -95,7 +95,12 @@ def test_closing_makes_pairs_and_a_later_message_or_close_updates_them(stage, in
 def test_an_idle_conversation_closes_by_itself(stage, installation):
     stage([request("append", customer("my parcel never came"), agent("I will send another."))])
     assert stage.close_idle() == 0
-    assert IngestStage(installation.database, installation.keys, idle_seconds=0).close_idle() == 1
+    assert (
+        IngestStage(
+            installation.database, installation.keys, installation.current_anonymizer, idle_seconds=0
+        ).close_idle()
+        == 1
+    )
     assert len(load_chats(installation.database)[0].pairs) == 1
 
 
@@ -107,7 +112,7 @@ def test_a_full_conversation_refuses_more_and_spares_its_batch(stage):
 
 def test_competing_workers_lose_no_message(stage, installation):
     def work(number):
-        own = IngestStage(installation.database, installation.keys, 60)
+        own = IngestStage(installation.database, installation.keys, installation.current_anonymizer, 60)
         for _ in range(10):
             own([request("append", customer("hi"), conversation_id=name) for name in ("ab", "ba")[number % 2]])
 
