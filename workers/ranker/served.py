@@ -39,19 +39,23 @@ class ServedLibrary:
         # Among a few approved replies the best would always look sure. Confidence needs all that agents say.
         self._unreviewed = ServedLibrary(mined, arrays, Curation(), embed) if curation.approved_only and mined else None
         self.templates = [template for _, template in served]
-        self._places = np.array([place for place, _ in served if place is not None], dtype=np.int64)
-        added = [template.text for template in self.templates[len(self._places) :]]
-        self._hashes, self._starts = arrays["phrases"], arrays["phrase_starts"]
-        self._added_phrases = [phrases_of(text) for text in added]
+        places = np.array([place for place, _ in served if place is not None], dtype=np.int64)
+        added = [template.text for template in self.templates[len(places) :]]
+        phrases, starts = [phrases_of(text) for text in added], arrays["phrase_starts"]
+        self._hashes = np.concatenate([arrays["phrases"], *phrases]) if added else arrays["phrases"]
+        starts = np.append(starts, starts[-1] + np.cumsum([len(row) for row in phrases], dtype=np.int64))
+        rows = np.append(places, len(mined) + np.arange(len(added)))
+        self._extents = np.stack([starts[rows], starts[rows + 1]], axis=1)
 
         self._vectors = np.empty((len(served), arrays["replies"].shape[1]), dtype=np.float32)
-        self._vectors[: len(self._places)] = arrays["replies"][self._places]
+        for part in np.array_split(np.arange(len(places)), 32):  # At once, it would take a second copy.
+            self._vectors[part] = arrays["replies"][places[part]]
         if added:
-            self._vectors[len(self._places) :] = embed(added)
+            self._vectors[len(places) :] = embed(added)
         # The towers learn how much likelier a reply is in this context than anywhere, so its count is the prior.
-        counts = [*(mined[place].count for place in self._places.tolist()), *[_COUNT_OF_AN_ADDED_REPLY] * len(added)]
+        counts = [*(mined[place].count for place in places.tolist()), *[_COUNT_OF_AN_ADDED_REPLY] * len(added)]
         prior = np.log(np.array(counts, dtype=np.float32))
-        clusters = arrays.get("clusters", np.zeros(len(mined), dtype=np.int32))[self._places]
+        clusters = arrays.get("clusters", np.zeros(len(mined), dtype=np.int32))[places]
         # Each added reply is a cluster of its own, so that none hides behind the mean of the others.
         self._index = Index(self._vectors, prior, np.append(clusters, len(mined) + np.arange(len(added))))
 
@@ -68,9 +72,4 @@ class ServedLibrary:
         ]
 
     def _phrases(self, rows: Array) -> list[Array]:
-        mined = len(self._places)
-        return [self._mined_phrases(row) if row < mined else self._added_phrases[row - mined] for row in rows.tolist()]
-
-    def _mined_phrases(self, row: int) -> Array:
-        place = self._places[row]
-        return self._hashes[self._starts[place] : self._starts[place + 1]]
+        return [self._hashes[start:stop] for start, stop in self._extents[rows].tolist()]
