@@ -151,7 +151,7 @@ def main(paths):
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         stack = Stack(folder)
-        stack.workers = [Worker(folder, [role]) for role in ("ingest", "classifier", "ranker")]
+        stack.workers = [Worker(folder, ["ingest"]), Worker(folder, ["classifier", "ranker"])]
         cleanup.callback(stack.database.erase)
         cleanup.callback(stack.stop)
         stack.start_servers()
